@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(watchkv VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+set(WATCHKV_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+if(WATCHKV_SANITIZE)
+  add_compile_options(-fsanitize=${WATCHKV_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WATCHKV_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+add_subdirectory(proto)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+
+# A room is a folder under src/ and a static library. USES names what its headers expose;
+# HIDES names what only its sources may mention.
+function(watchkv_room name)
+  cmake_parse_arguments(ROOM "" "" "USES;HIDES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cc)
+  if(NOT sources)
+    add_library(watchkv_${name} INTERFACE)
+    return()
+  endif()
+  add_library(watchkv_${name} STATIC ${sources})
+  target_include_directories(watchkv_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(watchkv_${name} PUBLIC ${ROOM_USES} PRIVATE ${ROOM_HIDES})
+endfunction()
+
+watchkv_room(base USES absl::statusor absl::any_invocable absl::function_ref absl::strings
+                       absl::btree absl::flat_hash_map absl::inlined_vector Threads::Threads
+                  HIDES spdlog::spdlog)
+watchkv_room(net USES watchkv_base HIDES Boost::headers PkgConfig::nghttp2 ZLIB::ZLIB fmt::fmt)
+watchkv_room(disk USES watchkv_base HIDES RocksDB::rocksdb-shared fmt::fmt)
+watchkv_room(store USES watchkv_disk HIDES watchkv_proto)
+watchkv_room(match USES watchkv_base)
+watchkv_room(state USES watchkv_store watchkv_proto)
+watchkv_room(replication USES watchkv_disk HIDES raft PkgConfig::xxhash watchkv_proto fmt::fmt)
+watchkv_room(watch USES watchkv_store watchkv_match watchkv_net)
+watchkv_room(node USES watchkv_state watchkv_replication watchkv_net)
+watchkv_room(api USES watchkv_node watchkv_watch HIDES fmt::fmt)
+watchkv_room(server USES watchkv_base HIDES watchkv_api fmt::fmt)
+
+foreach(folder src/client src/cli bench tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,28 @@
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+file(GLOB_RECURSE all_protos CONFIGURE_DEPENDS *.proto)
+
+# Makes the library `target` from the named .proto files, with the given protoc generator.
+function(watchkv_generate target suffix flags)
+  foreach(name ${ARGN})
+    add_custom_command(
+      OUTPUT ${generated}/${name}.${suffix}.cc ${generated}/${name}.${suffix}.h
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${flags} ${name}.proto
+      DEPENDS ${all_protos})
+    list(APPEND sources ${generated}/${name}.${suffix}.cc)
+  endforeach()
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} SYSTEM PUBLIC ${generated})
+endfunction()
+
+set(services etcd/kv etcd/watch watchkv/v1/watchkv)
+
+watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/header etcd/mvcc
+                 internal/storage standard/health standard/reflection_v1
+                 standard/reflection_v1alpha)
+target_link_libraries(watchkv_proto PUBLIC protobuf::libprotobuf)
+
+watchkv_generate(watchkv_stubs grpc.pb
+  "--grpc_out=${generated};--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>"
+  etcd/kv watchkv/v1/watchkv)
+target_link_libraries(watchkv_stubs PUBLIC watchkv_proto gRPC::grpc++)

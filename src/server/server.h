@@ -1,0 +1,13 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "server/config.h"
+
+namespace watchkv::server {
+
+// Serves until SIGTERM or SIGINT, then drains. Call it before starting any other thread.
+// An error's message is one line for the user.
+absl::Status Run(const Config& config);
+
+}  // namespace watchkv::server
