@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "differential")
 
 from harness.cli import Cli
 from harness.programs import Background

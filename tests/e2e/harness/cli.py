@@ -5,7 +5,7 @@ from .settings import WATCHKV
 
 
 class Cli:
-    """`cli("get", "/a")` runs to the end, as programs.run; `cli.start(...)` is in the background."""
+    """`cli("get", "/a")` runs to the end, as programs.run does; `cli.start` does not wait."""
 
     def __init__(self, url, background):
         self._env = {"WATCHKV_ENDPOINTS": url}

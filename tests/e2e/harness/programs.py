@@ -14,6 +14,11 @@ def assert_no_sanitizer_report(output):
     assert not _SANITIZER_REPORT.search(output), output.decode(errors="replace")
 
 
+def asan_options(more):
+    """Gives an environment that adds to AddressSanitizer's options. Other builds ignore it."""
+    return {"ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:{more}"}
+
+
 def _environment(extra):
     """Drops the developer's own settings, which could point a tool at a real store."""
     theirs = ("ETCD_", "ETCDCTL_", "WATCHKV_")

@@ -15,6 +15,18 @@ TIMEOUT = float(os.environ.get("WATCHKV_E2E_TIMEOUT", 120))
 
 KIB = 1 << 10
 MIB = 1 << 20
+MAX_REQUEST_BYTES = 3 * MIB // 2
+
+
+def seeds(default_count):
+    """For a long run, set WATCHKV_E2E_SEEDS to a range such as 1-500, or to one seed."""
+    first, _, last = os.environ.get("WATCHKV_E2E_SEEDS", f"1-{default_count}").partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def steps(default):
+    """How many random steps to take per seed. WATCHKV_E2E_STEPS overrides it."""
+    return int(os.environ.get("WATCHKV_E2E_STEPS", default))
 
 
 def wait_until(condition, what):
