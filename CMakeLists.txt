@@ -34,13 +34,15 @@ endfunction()
 
 watchkv_room(base USES absl::statusor absl::any_invocable absl::function_ref absl::strings
                        absl::btree absl::flat_hash_map absl::inlined_vector Threads::Threads
+                       protobuf::libprotobuf
                   HIDES spdlog::spdlog)
 watchkv_room(net USES watchkv_base HIDES Boost::headers PkgConfig::nghttp2 ZLIB::ZLIB fmt::fmt)
 watchkv_room(disk USES watchkv_base HIDES RocksDB::rocksdb-shared fmt::fmt)
-watchkv_room(store USES watchkv_disk HIDES watchkv_proto)
+watchkv_room(store USES watchkv_disk HIDES watchkv_proto Boost::headers)
 watchkv_room(match USES watchkv_base)
-watchkv_room(state USES watchkv_store watchkv_proto)
-watchkv_room(replication USES watchkv_disk HIDES raft PkgConfig::xxhash watchkv_proto fmt::fmt)
+watchkv_room(state USES watchkv_store watchkv_proto HIDES watchkv_match)
+watchkv_room(replication USES watchkv_disk watchkv_proto
+                         HIDES raft PkgConfig::xxhash Boost::headers fmt::fmt)
 watchkv_room(watch USES watchkv_store watchkv_match watchkv_net)
 watchkv_room(node USES watchkv_state watchkv_replication watchkv_net)
 watchkv_room(api USES watchkv_node watchkv_watch HIDES fmt::fmt)

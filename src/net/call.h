@@ -1,0 +1,57 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace watchkv::net {
+
+// One RPC, as a service sees it. Use it only on its loop's thread. Work that outlasts a callback
+// holds a shared pointer to it; once the call has ended, its methods do nothing.
+class Call : public std::enable_shared_from_this<Call> {
+ public:
+  virtual ~Call() = default;
+
+  // Queues one message, whatever its size. A stream should first ask whether it is writable.
+  virtual void Send(std::string message) = 0;
+  // Ends the call after the queued messages.
+  virtual void Finish(const absl::Status& status) = 0;
+
+  // Neither finished, cancelled nor past its deadline.
+  virtual bool open() const = 0;
+  // Open, with little queued. When that comes true again, the handler gets OnWritable.
+  virtual bool writable() const = 0;
+
+  // While paused, the handler gets no messages and flow control pushes back on the client.
+  // ResumeReading delivers the waiting ones before it returns.
+  virtual void PauseReading() = 0;
+  virtual void ResumeReading() = 0;
+};
+
+// The service's side of one call. It is destroyed when the call is over for any reason, but
+// never during one of its own callbacks.
+class CallHandler {
+ public:
+  virtual ~CallHandler() = default;
+
+  // The bytes are valid only during the callback.
+  virtual void OnMessage(std::string_view message) = 0;
+  // The client will send no more.
+  virtual void OnHalfClose() {}
+  virtual void OnWritable() {}
+  // The server is stopping. A call that would otherwise go on for ever should finish.
+  virtual void OnDrain() {}
+};
+
+// One for each loop.
+class Router {
+ public:
+  virtual ~Router() = default;
+
+  // `path` is "/package.Service/Method". Returns null for an unknown one.
+  virtual std::unique_ptr<CallHandler> Open(std::string_view path, Call& call) = 0;
+};
+
+}  // namespace watchkv::net

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <nghttp2/nghttp2.h>
+
+#include <cstdint>
+
+#include "net/call.h"
+#include "net/event_loop.h"
+#include "net/grpc_framing.h"
+
+namespace watchkv::net {
+
+class Http2Session;
+
+// One HTTP/2 stream, spoken to as a gRPC call.
+class GrpcCall final : public Call {
+ public:
+  GrpcCall(Http2Session& session, std::int32_t stream_id);
+
+  void Send(std::string message) override;
+  void Finish(const absl::Status& status) override;
+  bool open() const override { return session_ != nullptr && !finished_; }
+  bool writable() const override;
+  void PauseReading() override { paused_ = true; }
+  void ResumeReading() override;
+
+  // The rest is for the session, in the order in which a stream's life calls it.
+  void OnHeader(std::string_view name, std::string_view value);
+  void OnHeadersEnd(Router& router);
+  void OnData(std::string_view data);
+  void OnRequestEnd();
+  // Says how many bytes, up to `room`, MoveOutput will give. Follows nghttp2's read callback.
+  ssize_t PlanOutput(std::size_t room, std::uint32_t& flags);
+  // Returns whether that made the call writable again.
+  bool MoveOutput(std::string& out, std::size_t count);
+  void OnWritable();
+  void OnDrain();
+  void OnResponseEnd();
+  // The stream is gone. Destroys the handler.
+  void Detach();
+
+ private:
+  // Hands whole messages to the handler, and returns what is left.
+  std::string_view Deliver(std::string_view input);
+  void DeliverBuffered();
+  void WakeOutput();
+  void SubmitStatus();
+  void Expire();
+
+  Http2Session* session_;
+  const std::int32_t stream_id_;
+  std::unique_ptr<CallHandler> handler_;
+  Timer deadline_;
+  std::string path_;
+  std::size_t header_bytes_ = 0;
+  // The first thing wrong with the headers; later, what the call finished with.
+  absl::Status status_;
+  std::string input_;
+  // Received while paused, and so not yet given back to the client's window.
+  std::size_t withheld_bytes_ = 0;
+  MessageQueue output_;
+  bool is_grpc_ = false;
+  bool gzip_ = false;
+  bool paused_ = false;
+  bool delivering_ = false;
+  bool request_ended_ = false;
+  bool half_close_told_ = false;
+  bool responding_ = false;
+  bool output_deferred_ = false;
+  bool finished_ = false;
+};
+
+}  // namespace watchkv::net

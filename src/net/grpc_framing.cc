@@ -1,0 +1,126 @@
+#include "net/grpc_framing.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/io/gzip_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/endian/conversion.hpp>
+#include <charconv>
+
+#include "net/limits.h"
+
+namespace watchkv::net {
+namespace {
+
+constexpr std::size_t kPrefixBytes = 5;
+
+absl::Status Inflate(std::string_view compressed, std::string& out) {
+  namespace io = google::protobuf::io;
+  io::ArrayInputStream input(compressed.data(), static_cast<int>(compressed.size()));
+  io::GzipInputStream gzip(&input, io::GzipInputStream::GZIP);
+  out.clear();
+  const void* piece = nullptr;
+  int size = 0;
+  while (gzip.Next(&piece, &size)) {
+    out.append(static_cast<const char*>(piece), size);
+    if (out.size() > kMaxMessageBytes) {
+      return absl::ResourceExhaustedError(
+          fmt::format("grpc: received message after decompression larger than max ({} vs. {})",
+                      out.size(), kMaxMessageBytes));
+    }
+  }
+  if (gzip.ZlibErrorCode() != Z_STREAM_END) {
+    return absl::InternalError("grpc: failed to decompress the received message");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Result<std::optional<std::string_view>> TakeMessage(std::string_view& input, bool gzip,
+                                                    std::string& scratch) {
+  if (input.size() < kPrefixBytes) return std::nullopt;
+  const auto* prefix = reinterpret_cast<const unsigned char*>(input.data());
+  const std::size_t size = boost::endian::load_big_u32(prefix + 1);
+  if (size > kMaxMessageBytes) {
+    return absl::ResourceExhaustedError(
+        fmt::format("grpc: received message larger than max ({} vs. {})", size, kMaxMessageBytes));
+  }
+  if (input.size() < kPrefixBytes + size) return std::nullopt;
+  const std::string_view payload = input.substr(kPrefixBytes, size);
+  input.remove_prefix(kPrefixBytes + size);
+  if (prefix[0] == 0) return payload;
+  if (prefix[0] != 1 || !gzip) {
+    return absl::InternalError("grpc: a message is flagged compressed, but not with gzip");
+  }
+  WATCHKV_RETURN_IF_ERROR(Inflate(payload, scratch));
+  return scratch;
+}
+
+void MessageQueue::Push(std::string message) {
+  // A stream that never quite empties would otherwise collect the husks of sent messages.
+  if (front_ > messages_.size() / 2) {
+    messages_.erase(messages_.begin(), messages_.begin() + std::exchange(front_, 0));
+  }
+  bytes_ += kPrefixBytes + message.size();
+  messages_.push_back(std::move(message));
+}
+
+void MessageQueue::MoveTo(std::string& out, std::size_t count) {
+  bytes_ -= count;
+  const auto take = [&](std::string_view bytes) {
+    bytes = bytes.substr(0, count);
+    out.append(bytes);
+    count -= bytes.size();
+    sent_ += bytes.size();
+  };
+  while (count > 0) {
+    std::string& message = messages_[front_];
+    if (sent_ < kPrefixBytes) {
+      std::array<char, kPrefixBytes> prefix{};
+      boost::endian::store_big_u32(reinterpret_cast<unsigned char*>(&prefix[1]), message.size());
+      take(std::string_view(prefix.data(), prefix.size()).substr(sent_));
+    }
+    if (count > 0) take(std::string_view(message).substr(sent_ - kPrefixBytes));
+    if (sent_ == kPrefixBytes + message.size()) {
+      std::string().swap(message);
+      sent_ = 0;
+      ++front_;
+    }
+  }
+}
+
+std::optional<std::chrono::nanoseconds> ParseTimeout(std::string_view text) {
+  using namespace std::chrono_literals;
+  constexpr std::string_view kUnitNames = "HMSmun";
+  constexpr std::array<std::chrono::nanoseconds, 6> kUnits{1h, 1min, 1s, 1ms, 1us, 1ns};
+  // Eight digits of hours would overflow the clock.
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::years(100);
+
+  if (text.size() < 2 || text.size() > 9) return std::nullopt;
+  const std::size_t unit = kUnitNames.find(text.back());
+  std::uint32_t count = 0;
+  const char* digits_end = &text.back();
+  if (unit == std::string_view::npos ||
+      std::from_chars(text.data(), digits_end, count).ptr != digits_end) {
+    return std::nullopt;
+  }
+  return kUnits[unit] * std::min<std::int64_t>(count, kLongest / kUnits[unit]);
+}
+
+std::string EncodeStatusMessage(std::string_view text) {
+  constexpr std::size_t kLongest = 1024;
+  std::string encoded;
+  for (const unsigned char byte : text.substr(0, kLongest)) {
+    if (byte >= ' ' && byte <= '~' && byte != '%') {
+      encoded.push_back(static_cast<char>(byte));
+    } else {
+      encoded += fmt::format("%{:02X}", byte);
+    }
+  }
+  return encoded;
+}
+
+}  // namespace watchkv::net

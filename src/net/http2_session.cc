@@ -1,0 +1,186 @@
+#include "net/http2_session.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/check.h"
+#include "net/grpc_call.h"
+#include "net/limits.h"
+
+namespace watchkv::net {
+namespace {
+
+std::string_view Text(const std::uint8_t* bytes, std::size_t size) {
+  return {reinterpret_cast<const char*>(bytes), size};
+}
+
+bool EndsStream(const nghttp2_frame& frame) {
+  return (frame.hd.type == NGHTTP2_HEADERS || frame.hd.type == NGHTTP2_DATA) &&
+         (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
+}
+
+bool OpensStream(const nghttp2_frame& frame) {
+  return frame.hd.type == NGHTTP2_HEADERS && frame.headers.cat == NGHTTP2_HCAT_REQUEST;
+}
+
+nghttp2_option* MakeOptions() {
+  nghttp2_option* options = nullptr;
+  WATCHKV_CHECK(nghttp2_option_new(&options) == 0);
+  // A paused call must be able to withhold its window.
+  nghttp2_option_set_no_auto_window_update(options, 1);
+  nghttp2_option_set_no_closed_streams(options, 1);
+  // An honest client may cancel all its calls at once, and ping once for each reply.
+  nghttp2_option_set_stream_reset_rate_limit(options, 2 * kMaxStreamsPerConnection,
+                                             kMaxStreamsPerConnection);
+  nghttp2_option_set_max_outbound_ack(options, kMaxSocketReadBytes);
+  return options;
+}
+
+}  // namespace
+
+struct Http2Session::Callbacks {
+  static Http2Session& Self(void* user) { return *static_cast<Http2Session*>(user); }
+
+  static int BeginHeaders(nghttp2_session*, const nghttp2_frame* frame, void* user) {
+    if (!OpensStream(*frame)) return 0;
+    const std::int32_t id = frame->hd.stream_id;
+    Self(user).calls_.emplace(id, std::make_shared<GrpcCall>(Self(user), id));
+    return 0;
+  }
+
+  static int Header(nghttp2_session*, const nghttp2_frame* frame, const std::uint8_t* name,
+                    std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
+                    std::uint8_t, void* user) {
+    GrpcCall* call = Self(user).Find(frame->hd.stream_id);
+    if (call && OpensStream(*frame)) call->OnHeader(Text(name, name_size), Text(value, value_size));
+    return 0;
+  }
+
+  static int Data(nghttp2_session* session, std::uint8_t, std::int32_t id, const std::uint8_t* data,
+                  std::size_t size, void* user) {
+    // One paused call must not hold up the others.
+    nghttp2_session_consume_connection(session, size);
+    if (GrpcCall* call = Self(user).Find(id)) call->OnData(Text(data, size));
+    return 0;
+  }
+
+  static int FrameReceived(nghttp2_session*, const nghttp2_frame* frame, void* user) {
+    GrpcCall* call = Self(user).Find(frame->hd.stream_id);
+    if (call && OpensStream(*frame)) call->OnHeadersEnd(Self(user).router_);
+    if (call && EndsStream(*frame)) call->OnRequestEnd();
+    return 0;
+  }
+
+  static ssize_t PlanData(nghttp2_session*, std::int32_t, std::uint8_t*, std::size_t room,
+                          std::uint32_t* flags, nghttp2_data_source* source, void*) {
+    return static_cast<GrpcCall*>(source->ptr)->PlanOutput(room, *flags);
+  }
+
+  static int SendData(nghttp2_session*, nghttp2_frame* frame, const std::uint8_t* frame_header,
+                      std::size_t size, nghttp2_data_source* source, void* user) {
+    constexpr std::size_t kFrameHeaderBytes = 9;
+    Http2Session& self = Self(user);
+    self.out_->append(Text(frame_header, kFrameHeaderBytes));
+    if (static_cast<GrpcCall*>(source->ptr)->MoveOutput(*self.out_, size)) {
+      self.writable_again_.push_back(frame->hd.stream_id);
+    }
+    return self.out_->size() < kSocketWriteBytes ? 0 : NGHTTP2_ERR_PAUSE;
+  }
+
+  static int FrameSent(nghttp2_session*, const nghttp2_frame* frame, void* user) {
+    if (!EndsStream(*frame)) return 0;
+    if (GrpcCall* call = Self(user).Find(frame->hd.stream_id)) call->OnResponseEnd();
+    return 0;
+  }
+
+  static int StreamClosed(nghttp2_session*, std::int32_t id, std::uint32_t, void* user) {
+    if (auto closed = Self(user).calls_.extract(id)) closed.mapped()->Detach();
+    return 0;
+  }
+
+  static nghttp2_session_callbacks* Make() {
+    nghttp2_session_callbacks* table = nullptr;
+    WATCHKV_CHECK(nghttp2_session_callbacks_new(&table) == 0);
+    nghttp2_session_callbacks_set_on_begin_headers_callback(table, BeginHeaders);
+    nghttp2_session_callbacks_set_on_header_callback(table, Header);
+    nghttp2_session_callbacks_set_on_data_chunk_recv_callback(table, Data);
+    nghttp2_session_callbacks_set_on_frame_recv_callback(table, FrameReceived);
+    nghttp2_session_callbacks_set_send_data_callback(table, SendData);
+    nghttp2_session_callbacks_set_on_frame_send_callback(table, FrameSent);
+    nghttp2_session_callbacks_set_on_stream_close_callback(table, StreamClosed);
+    return table;
+  }
+};
+
+Http2Session::Http2Session(EventLoop& loop, Router& router, Task want_write)
+    : loop_(loop), router_(router), want_write_(std::move(want_write)) {
+  static const nghttp2_session_callbacks* const callbacks = Callbacks::Make();
+  static const nghttp2_option* const options = MakeOptions();
+  WATCHKV_CHECK(nghttp2_session_server_new2(&session_, callbacks, this, options) == 0);
+  const std::array<nghttp2_settings_entry, 3> settings{{
+      {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, kMaxStreamsPerConnection},
+      {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindowBytes},
+      {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, kMaxHeaderBytes},
+  }};
+  nghttp2_submit_settings(session_, NGHTTP2_FLAG_NONE, settings.data(), settings.size());
+  nghttp2_session_set_local_window_size(session_, NGHTTP2_FLAG_NONE, 0, kConnectionWindowBytes);
+}
+
+Http2Session::~Http2Session() {
+  for (auto& [id, call] : calls_) call->Detach();
+  nghttp2_session_del(session_);
+}
+
+bool Http2Session::Receive(std::string_view bytes) {
+  WantWrite();
+  const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  return nghttp2_session_mem_recv(session_, data, bytes.size()) >= 0;
+}
+
+bool Http2Session::TakeOutput(std::string& out) {
+  out_ = &out;
+  while (out.size() < kSocketWriteBytes) {
+    const std::uint8_t* data = nullptr;
+    const ssize_t size = nghttp2_session_mem_send(session_, &data);
+    if (size < 0) return false;
+    if (size == 0) break;
+    out.append(Text(data, size));
+  }
+  // Handlers run only now, outside nghttp2's callbacks.
+  for (const std::int32_t id : std::exchange(writable_again_, {})) {
+    if (GrpcCall* call = Find(id)) call->OnWritable();
+  }
+  return true;
+}
+
+void Http2Session::Drain() {
+  nghttp2_submit_goaway(session_, NGHTTP2_FLAG_NONE,
+                        nghttp2_session_get_last_proc_stream_id(session_), NGHTTP2_NO_ERROR,
+                        nullptr, 0);
+  for (auto& [id, call] : calls_) call->OnDrain();
+  WantWrite();
+}
+
+bool Http2Session::done() const {
+  return nghttp2_session_want_read(session_) == 0 && nghttp2_session_want_write(session_) == 0;
+}
+
+nghttp2_data_provider Http2Session::BodyOf(GrpcCall& call) {
+  return {.source = {.ptr = &call}, .read_callback = Callbacks::PlanData};
+}
+
+absl::Status Http2Session::CheckBuffered() const {
+  if (buffered_bytes_ <= kMaxBufferedBytesPerConnection) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      fmt::format("watchkv: this connection has over {} MiB of unfinished requests and unread "
+                  "replies",
+                  kMaxBufferedBytesPerConnection >> 20));
+}
+
+GrpcCall* Http2Session::Find(std::int32_t stream_id) {
+  const auto found = calls_.find(stream_id);
+  return found == calls_.end() ? nullptr : found->second.get();
+}
+
+}  // namespace watchkv::net
