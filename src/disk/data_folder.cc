@@ -1,0 +1,83 @@
+#include "disk/data_folder.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+
+namespace watchkv::disk {
+namespace {
+
+constexpr const char* kFormatFile = "FORMAT";
+constexpr const char* kUnfinishedFormatFile = "FORMAT.watchkv-new";
+constexpr const char* kFormatWords = "watchkv data format ";
+
+}  // namespace
+
+Result<DataFolder> DataFolder::Open(const Path& path) {
+  WATCHKV_RETURN_IF_ERROR(CreateFolder(path));
+  WATCHKV_ASSIGN_OR_RETURN(File lock, File::Open(path, O_RDONLY | O_DIRECTORY));
+  WATCHKV_ASSIGN_OR_RETURN(const bool locked, lock.TryLock());
+  DataFolder folder(path, std::move(lock));
+  if (!locked) return folder.Refusal("is locked: another watchkv is using it");
+
+  WATCHKV_ASSIGN_OR_RETURN(auto names, ListFolder(path));
+  // A volume mounted here is empty but for this.
+  std::erase(names, "lost+found");
+  const auto has = [&names](const char* name) { return std::ranges::count(names, name) > 0; };
+  if (has(kFormatFile)) {
+    WATCHKV_RETURN_IF_ERROR(folder.CheckFormat());
+  } else if (names.empty() || has(kUnfinishedFormatFile)) {
+    WATCHKV_RETURN_IF_ERROR(folder.Prepare());
+  } else if (has("member")) {
+    return folder.Refusal("is not a watchkv data folder: it looks like etcd's; choose another");
+  } else {
+    return folder.Refusal("is not a watchkv data folder, and is not empty; choose another");
+  }
+  return folder;
+}
+
+absl::Status DataFolder::CheckFormat() const {
+  WATCHKV_ASSIGN_OR_RETURN(const File file, File::Open(path_ / kFormatFile, O_RDONLY));
+  WATCHKV_ASSIGN_OR_RETURN(const std::string contents, file.ReadAll());
+  absl::string_view text = contents;
+  int version = 0;
+  if (!absl::ConsumePrefix(&text, kFormatWords) || !absl::SimpleAtoi(text, &version) ||
+      version < 1) {
+    return Refusal("is not a watchkv data folder: its FORMAT file is not ours");
+  }
+  if (version > kFormatVersion) {
+    return Refusal(fmt::format("has format {}, newer than this watchkv's {}; use a newer watchkv",
+                               version, kFormatVersion));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DataFolder::Prepare() {
+  fresh_ = true;
+  WATCHKV_ASSIGN_OR_RETURN(File file,
+                           File::Open(path_ / kUnfinishedFormatFile, O_WRONLY | O_CREAT | O_TRUNC));
+  WATCHKV_RETURN_IF_ERROR(file.WriteAt(0, fmt::format("{}{}\n", kFormatWords, kFormatVersion)));
+  WATCHKV_RETURN_IF_ERROR(file.Sync());
+  for (const Path& part : {log_path(), store_path()}) {
+    WATCHKV_RETURN_IF_ERROR(RemoveAll(part));
+    WATCHKV_RETURN_IF_ERROR(CreateFolder(part));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DataFolder::MarkReady() {
+  fresh_ = false;
+  return Rename(path_ / kUnfinishedFormatFile, path_ / kFormatFile);
+}
+
+absl::Status DataFolder::Refusal(std::string_view why) const {
+  return absl::FailedPreconditionError(
+      fmt::format("data folder {} {}", Quoted(path_.native()), why));
+}
+
+}  // namespace watchkv::disk

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "disk/file.h"
+
+namespace watchkv::disk {
+
+// Raise it with any change to docs/disk-format.md.
+inline constexpr int kFormatVersion = 1;
+
+// A data folder of our format, locked for as long as this lives.
+class DataFolder {
+ public:
+  // Creates the folder if need be. Changes nothing in one that is locked, foreign or too new.
+  static Result<DataFolder> Open(const Path& path);
+
+  // The folder is new. Fill it, then call MarkReady; until then a restart begins again.
+  bool fresh() const { return fresh_; }
+  absl::Status MarkReady();
+
+  Path log_path() const { return path_ / "log"; }
+  Path store_path() const { return path_ / "store"; }
+
+ private:
+  DataFolder(Path path, File lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  absl::Status CheckFormat() const;
+  absl::Status Prepare();
+  absl::Status Refusal(std::string_view why) const;
+
+  Path path_;
+  File lock_;
+  bool fresh_ = false;
+};
+
+}  // namespace watchkv::disk

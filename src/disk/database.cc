@@ -1,0 +1,170 @@
+#include "disk/database.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/table.h>
+
+#include "base/check.h"
+#include "base/log.h"
+
+namespace watchkv::disk {
+namespace {
+
+constexpr std::size_t kMemtableBytes = 32 << 20;
+constexpr std::size_t kBlockCacheBytes = 64 << 20;
+
+absl::Status Convert(const rocksdb::Status& status) {
+  if (status.ok()) return absl::OkStatus();
+  return absl::InternalError("the store failed: " + Quoted(status.ToString()));
+}
+
+rocksdb::DBOptions DatabaseOptions(bool create) {
+  rocksdb::DBOptions options;
+  options.create_if_missing = create;
+  options.create_missing_column_families = create;
+  options.atomic_flush = true;
+  options.allow_concurrent_memtable_write = false;
+  options.enable_write_thread_adaptive_yield = false;
+  // Small, steady write-back, so that a flush does not hold up the Raft log's syncs.
+  options.bytes_per_sync = 1 << 20;
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 2;
+  options.max_log_file_size = 4 << 20;
+  options.max_manifest_file_size = 16 << 20;
+  options.stats_dump_period_sec = 0;
+  return options;
+}
+
+// Changes arrive in key order, so their files do not overlap and move down without rewriting.
+rocksdb::ColumnFamilyOptions TableOptions() {
+  rocksdb::BlockBasedTableOptions blocks;
+  blocks.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
+  blocks.block_size = 8 << 10;
+  blocks.checksum = rocksdb::kXXH3;
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(blocks));
+  options.write_buffer_size = kMemtableBytes;
+  options.max_write_buffer_number = 4;
+  options.compression = rocksdb::kNoCompression;
+  options.level_compaction_dynamic_level_bytes = true;
+  return options;
+}
+
+}  // namespace
+
+struct Database::Engine {
+  ~Engine() {
+    for (auto* table : tables) db->DestroyColumnFamilyHandle(table);
+  }
+
+  rocksdb::ColumnFamilyHandle* Handle(Table table) const {
+    return tables[static_cast<std::size_t>(table)];
+  }
+
+  Result<std::optional<std::string>> Get(rocksdb::ReadTier tier, Table table,
+                                         std::string_view key) const {
+    rocksdb::ReadOptions options;
+    options.read_tier = tier;
+    std::string value;
+    const rocksdb::Status status = db->Get(options, Handle(table), key, &value);
+    if (status.IsNotFound()) return std::nullopt;
+    WATCHKV_RETURN_IF_ERROR(Convert(status));
+    return value;
+  }
+
+  std::unique_ptr<rocksdb::DB> db;
+  std::vector<rocksdb::ColumnFamilyHandle*> tables;
+};
+
+struct Batch::Writes : rocksdb::WriteBatch {};
+
+Batch::Batch(Database& database) : database_(database), writes_(std::make_unique<Writes>()) {}
+
+Batch::~Batch() = default;
+
+void Batch::Put(Table table, std::string_view key, std::string_view value) {
+  WATCHKV_CHECK(writes_->Put(database_.engine_->Handle(table), key, value).ok());
+}
+
+void Batch::Delete(Table table, std::string_view key) {
+  WATCHKV_CHECK(writes_->Delete(database_.engine_->Handle(table), key).ok());
+}
+
+absl::Status Batch::Write() {
+  rocksdb::WriteOptions options;
+  options.disableWAL = true;
+  const rocksdb::Status status = database_.engine_->db->Write(options, writes_.get());
+  // Keep the buffer for next time, unless one huge revision blew it up.
+  if (writes_->GetDataSize() > kMemtableBytes) writes_ = std::make_unique<Writes>();
+  writes_->Clear();
+  return Convert(status);
+}
+
+Result<std::unique_ptr<Database>> Database::Open(const Path& path, bool create) {
+  const rocksdb::ColumnFamilyOptions options = TableOptions();
+  const std::vector<rocksdb::ColumnFamilyDescriptor> tables{
+      {rocksdb::kDefaultColumnFamilyName, options}, {"changes", options}};
+  auto engine = std::make_unique<Engine>();
+  rocksdb::DB* db = nullptr;
+  WATCHKV_RETURN_IF_ERROR(
+      Convert(rocksdb::DB::Open(DatabaseOptions(create), path, tables, &engine->tables, &db)));
+  engine->db.reset(db);
+  return std::unique_ptr<Database>(new Database(std::move(engine)));
+}
+
+Database::Database(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
+
+Database::~Database() = default;
+
+Result<std::optional<std::string>> Database::Get(Table table, std::string_view key) const {
+  return engine_->Get(rocksdb::kReadAllTier, table, key);
+}
+
+Result<std::optional<std::string>> Database::GetFlushed(Table table, std::string_view key) const {
+  return engine_->Get(rocksdb::kPersistedTier, table, key);
+}
+
+absl::Status Database::Scan(Table table, std::string_view first, Visitor visit) const {
+  rocksdb::ReadOptions options;
+  options.fill_cache = false;
+  const std::unique_ptr<rocksdb::Iterator> row(
+      engine_->db->NewIterator(options, engine_->Handle(table)));
+  row->Seek(first);
+  while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) row->Next();
+  return Convert(row->status());
+}
+
+absl::Status Database::Flush() {
+  return Convert(engine_->db->Flush(rocksdb::FlushOptions(), engine_->tables));
+}
+
+void Database::StartFlush() {
+  std::uint64_t under_way = 0;
+  engine_->db->GetAggregatedIntProperty(rocksdb::DB::Properties::kNumImmutableMemTable, &under_way);
+  if (under_way > 0) return;
+  rocksdb::FlushOptions options;
+  options.wait = false;
+  options.allow_write_stall = true;
+  engine_->db->Flush(options, engine_->tables).PermitUncheckedError();
+}
+
+std::uint64_t Database::FileBytes(Table table) const {
+  std::uint64_t bytes = 0;
+  engine_->db->GetIntProperty(engine_->Handle(table), rocksdb::DB::Properties::kLiveSstFilesSize,
+                              &bytes);
+  return bytes;
+}
+
+absl::Status Database::Reclaim(Table table, std::string_view last) {
+  rocksdb::CompactRangeOptions options;
+  options.exclusive_manual_compaction = false;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  const rocksdb::Slice end(last);
+  const rocksdb::Status status =
+      engine_->db->CompactRange(options, engine_->Handle(table), nullptr, &end);
+  return status.IsManualCompactionPaused() ? Refuse(Refusal::kStopping) : Convert(status);
+}
+
+void Database::StopReclaiming() { engine_->db->DisableManualCompaction(); }
+
+}  // namespace watchkv::disk

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/status.h"
+
+namespace watchkv::disk {
+
+using Path = std::filesystem::path;
+
+// An open file or folder. Every error names the path.
+class File {
+ public:
+  // `flags` are those of open(2). New files are private to the user.
+  static Result<File> Open(const Path& path, int flags);
+
+  File(File&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  Result<std::string> ReadAll() const;
+  Result<std::uint64_t> Size() const;
+  absl::Status WriteAt(std::uint64_t offset, std::string_view bytes);
+  // Makes the contents durable; for a folder, its list of names.
+  absl::Status Sync();
+  // Held until the file is closed. False if another process has it.
+  Result<bool> TryLock();
+
+ private:
+  File(int descriptor, Path path) : descriptor_(descriptor), path_(std::move(path)) {}
+
+  int descriptor_;
+  Path path_;
+};
+
+// These are durable when they return.
+absl::Status SyncFolder(const Path& folder);
+absl::Status CreateFolder(const Path& folder);
+absl::Status Rename(const Path& from, const Path& to);
+absl::Status RemoveAll(const Path& path);
+
+// The names in a folder, sorted.
+Result<std::vector<std::string>> ListFolder(const Path& folder);
+
+}  // namespace watchkv::disk

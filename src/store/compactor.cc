@@ -1,0 +1,121 @@
+#include "store/compactor.h"
+
+#include <shared_mutex>
+#include <span>
+
+#include "base/log.h"
+#include "store/core.h"
+
+namespace watchkv::store {
+namespace {
+
+// How many of the entry's oldest versions nobody can ask for. The version before a change at
+// `compacted` stays, because a watch from there may want it as the previous value.
+std::size_t CountObsolete(const KeyEntry& entry, Revision compacted) {
+  const std::size_t older = entry.From(compacted) - entry.versions.begin();
+  return older == 0 || entry.versions[older - 1].deleted ? older : older - 1;
+}
+
+}  // namespace
+
+Compactor::Compactor(Core& core)
+    : core_(core),
+      wasted_bytes_(std::max(core.log.FileBytes(), core.retained_bytes) - core.retained_bytes),
+      thread_(StartThread("compactor", [this] { Run(); })) {}
+
+Compactor::~Compactor() {
+  stopping_ = true;
+  core_.database.StopReclaiming();
+  Wake();
+}
+
+void Compactor::Wake(Done done) {
+  const std::lock_guard lock(mutex_);
+  woken_ = true;
+  if (done) waiters_.push_back(std::move(done));
+  wake_.notify_one();
+}
+
+void Compactor::Run() {
+  // After a failure the index no longer says what is on disk. Going on could remove a deletion
+  // and leave the put before it, which would come back at the next start.
+  absl::Status status;
+  while (!stopping_) {
+    std::unique_lock lock(mutex_);
+    wake_.wait(lock, [this] { return std::exchange(woken_, false); });
+    std::vector<Done> waiters = std::exchange(waiters_, {});
+    lock.unlock();
+
+    if (status.ok()) status = Sweep(core_.window.Get().compacted);
+    const absl::Status outcome = status.ok() ? ReclaimIfWorthwhile() : status;
+    if (!outcome.ok() && !stopping_) LogError("compaction failed: " + outcome.ToString());
+    for (Done& done : waiters) done(outcome);
+  }
+}
+
+absl::Status Compactor::Sweep(Revision compacted) {
+  if (compacted <= swept_) return absl::OkStatus();
+  core_.window.AwaitReadersBefore(compacted);
+  disk::Batch batch(core_.database);
+  KeyRange rest;
+  std::vector<ChangeId> dropped;
+  for (bool more = true; more; dropped.clear()) {
+    if (stopping_) return Refuse(Refusal::kStopping);
+    more = SweepSlice(rest, compacted, dropped);
+    // In this order, a key's puts leave the disk no later than its deletion. Small batches keep
+    // the writer from queueing behind us.
+    for (std::size_t done = 1; done <= dropped.size(); ++done) {
+      ChangeLog::Remove(batch, dropped[done - 1]);
+      if (done % kSliceEntries == 0 || done == dropped.size()) {
+        WATCHKV_RETURN_IF_ERROR(batch.Write());
+      }
+    }
+  }
+  swept_ = compacted;
+  return absl::OkStatus();
+}
+
+bool Compactor::SweepSlice(KeyRange& rest, Revision compacted, std::vector<ChangeId>& dropped) {
+  const KeyIndex::UnchangedSince already_swept{swept_};
+  std::vector<const KeyEntry*> gone;
+  const KeyEntry* last = nullptr;
+  std::size_t visited = 0;
+  const auto sweep = [&](KeyEntry& entry) {
+    KeyEntry::Versions& versions = entry.versions;
+    const std::span obsolete(versions.data(), CountObsolete(entry, compacted));
+    for (const Version& version : obsolete) {
+      dropped.push_back(version.id());
+      const std::size_t bytes = version.record_bytes + ChangeLog::kOverheadBytes;
+      core_.retained_bytes -= bytes;
+      wasted_bytes_ += bytes;
+    }
+    if (obsolete.size() == versions.size()) {
+      gone.push_back(&entry);
+    } else if (!obsolete.empty()) {
+      versions.erase(versions.begin(), versions.begin() + obsolete.size());
+      versions.shrink_to_fit();
+    }
+    last = &entry;
+    return ++visited < kSliceEntries && dropped.size() < kSliceEntries * 8;
+  };
+
+  const std::lock_guard lock(core_.lock);
+  const bool through = core_.index.Walk(rest, Direction::kAscending, already_swept, sweep);
+  if (!through) rest.begin = KeyAfter(last->key());
+  for (const KeyEntry* entry : gone) core_.index.Erase(entry->key());
+  return !through;
+}
+
+absl::Status Compactor::ReclaimIfWorthwhile() {
+  // Reclaiming rewrites what is retained, so it waits until there is waste in proportion.
+  constexpr std::uint64_t kLeastWaste = 1 << 20;
+  std::shared_lock lock(core_.lock);
+  const std::uint64_t tolerated = std::max(kLeastWaste, core_.retained_bytes / 4);
+  lock.unlock();
+  if (wasted_bytes_ < tolerated) return absl::OkStatus();
+  WATCHKV_RETURN_IF_ERROR(core_.log.Reclaim(swept_));
+  wasted_bytes_ = 0;
+  return absl::OkStatus();
+}
+
+}  // namespace watchkv::store

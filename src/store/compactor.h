@@ -1,0 +1,52 @@
+#pragma once
+
+#include <absl/functional/any_invocable.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <vector>
+
+#include "base/key_range.h"
+#include "base/status.h"
+#include "base/thread.h"
+#include "store/change.h"
+
+namespace watchkv::store {
+
+struct Core;
+
+// Removes what compaction has put out of reach, on its own thread, and gives the space back.
+class Compactor {
+ public:
+  using Done = absl::AnyInvocable<void(absl::Status)>;
+
+  explicit Compactor(Core& core);
+  // Gives up any work in hand; the next start takes it up again.
+  ~Compactor();
+
+  // Catches up with the published window. `done`, if set, then runs on the compactor's thread.
+  void Wake(Done done = nullptr);
+
+ private:
+  void Run();
+  absl::Status Sweep(Revision compacted);
+  // Takes one slice off `rest` and out of the index. Returns whether more is left.
+  bool SweepSlice(KeyRange& rest, Revision compacted, std::vector<ChangeId>& dropped);
+  absl::Status ReclaimIfWorthwhile();
+
+  Core& core_;
+  // Nothing before this revision is left to remove.
+  Revision swept_ = 0;
+  // Removed from the change log, but perhaps still in its files.
+  std::uint64_t wasted_bytes_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool woken_ = true;
+  std::atomic<bool> stopping_ = false;
+  std::vector<Done> waiters_;
+  std::jthread thread_;
+};
+
+}  // namespace watchkv::store

@@ -1,0 +1,202 @@
+#include "store/reader.h"
+
+#include <shared_mutex>
+
+#include "store/core.h"
+
+namespace watchkv::store {
+namespace {
+
+// An impatient reader stops after about this much copying, or the same time spent walking.
+constexpr std::size_t kImmediateBytes = 2 << 20;
+constexpr std::size_t kBytesPerEntryWalked = 256;
+
+}  // namespace
+
+Reader::Reader(Core& core, Patience patience)
+    : core_(core), patience_(patience), window_(core.window.Pin()) {}
+
+Reader::Reader(Core& core, RevisionWindow window, const std::vector<Change>& uncommitted)
+    : core_(core), patience_(Patience::kMayWait), window_(window), uncommitted_(&uncommitted) {}
+
+Reader::~Reader() {
+  // The writer needs no pin: the compactor only ever follows it.
+  if (!uncommitted_) core_.window.Unpin(window_);
+}
+
+Result<Revision> Reader::Resolve(std::int64_t requested) const {
+  if (requested <= 0) return window_.current;
+  if (requested > window_.current) return Refuse(Refusal::kFutureRevision);
+  if (requested < window_.compacted) return Refuse(Refusal::kCompacted);
+  return requested;
+}
+
+Result<Record> Reader::Get(std::string_view key, Revision at, bool values) {
+  std::shared_lock lock(core_.lock);
+  const KeyEntry* entry = core_.index.Find(key);
+  const Version* version = entry ? entry->At(at) : nullptr;
+  if (!version) return Record();
+  Pick pick = PickVersion(*entry, *version, values);
+  lock.unlock();
+  return Fetch(std::move(pick), /*displace=*/true);
+}
+
+absl::Status Reader::Scan(const KeyRange& range, const ScanOptions& options,
+                          absl::FunctionRef<bool(const Record&)> visit) {
+  if (range.single() && !options.wants) {
+    WATCHKV_ASSIGN_OR_RETURN(const Record record, Get(range.begin, options.at, options.values));
+    if (record) visit(record);
+    return absl::OkStatus();
+  }
+  const auto all_deleted = [&](const KeyIndex::Summary& keys) {
+    return keys.live == 0 && keys.newest <= options.at;
+  };
+  std::vector<Pick> picks;
+  const auto pick = [&](const KeyEntry& entry) {
+    const Version* version = entry.At(options.at);
+    if (version && (!options.wants || (*options.wants)(entry.key()))) {
+      picks.push_back(PickVersion(entry, *version, options.values));
+    }
+    return picks.size() < options.expected;
+  };
+  KeyRange rest = range;
+  for (bool more = true; more; picks.clear()) {
+    WATCHKV_ASSIGN_OR_RETURN(more, WalkSlice(rest, options.direction, all_deleted, pick));
+    for (Pick& picked : picks) {
+      WATCHKV_ASSIGN_OR_RETURN(const Record record, Fetch(std::move(picked), /*displace=*/false));
+      if (!visit(record)) return absl::OkStatus();
+    }
+  }
+  return absl::OkStatus();
+}
+
+Result<std::int64_t> Reader::Count(const KeyRange& range, Revision at) {
+  std::int64_t count = 0;
+  const auto count_if_unchanged = [&](const KeyIndex::Summary& keys) {
+    if (keys.newest > at) return false;
+    count += keys.live;
+    return true;
+  };
+  const auto count_changed = [&](const KeyEntry& entry) {
+    if (entry.At(at)) ++count;
+    return true;
+  };
+  KeyRange rest = range;
+  for (bool more = true; more;) {
+    WATCHKV_ASSIGN_OR_RETURN(
+        more, WalkSlice(rest, Direction::kAscending, count_if_unchanged, count_changed));
+  }
+  return count;
+}
+
+bool Reader::ChangedSince(const KeyRange& range, Revision first) const {
+  const std::shared_lock lock(core_.lock);
+  return !core_.index.Walk(range, Direction::kAscending, KeyIndex::UnchangedSince{first},
+                           [](const KeyEntry&) { return false; });
+}
+
+absl::Status Reader::ScanChanges(ChangeId first, std::span<const KeyRange> ranges,
+                                 ChangeLog::Visitor visit) {
+  if (first.revision < window_.compacted) return Refuse(Refusal::kCompacted);
+  if (patience_ == Patience::kImmediate) return Refuse(Refusal::kWouldWait);
+  const auto few = FindFewChanges(first, ranges);
+  if (!few) {
+    return core_.log.Scan(first, [&](ChangeId id, std::string_view encoded) {
+      return id.revision <= window_.current && visit(id, encoded);
+    });
+  }
+  for (const ChangeId id : *few) {
+    WATCHKV_ASSIGN_OR_RETURN(const Record record, core_.log.Load(id));
+    if (!visit(id, record.encoded())) break;
+  }
+  return absl::OkStatus();
+}
+
+std::optional<std::vector<ChangeId>> Reader::FindFewChanges(ChangeId first,
+                                                            std::span<const KeyRange> ranges) {
+  // Loading a change by its id costs about as much as scanning past this many.
+  constexpr std::size_t kScansPerLoad = 16;
+  constexpr std::size_t kMost = 4 * kSliceEntries;
+  const auto revisions = static_cast<std::size_t>(window_.current - first.revision + 1);
+  const std::size_t most = std::min(kMost, revisions / kScansPerLoad);
+
+  std::vector<ChangeId> ids;
+  std::size_t steps = 0;
+  const KeyIndex::UnchangedSince unchanged{first.revision};
+  const auto collect = [&](const KeyEntry& entry) {
+    for (const auto* version = entry.From(first.revision); version != entry.versions.end();
+         ++version) {
+      if (++steps > most) return false;
+      if (version->id() >= first && version->revision <= window_.current) {
+        ids.push_back(version->id());
+      }
+    }
+    return true;
+  };
+  for (const KeyRange& range : ranges) {
+    const std::shared_lock lock(core_.lock);
+    if (!core_.index.Walk(range, Direction::kAscending, unchanged, collect)) return std::nullopt;
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+Reader::Pick Reader::PickVersion(const KeyEntry& entry, const Version& version, bool values) {
+  Pick pick{.id = version.id(), .newest = &version == &entry.versions.back()};
+  if (!pick.newest) return pick;
+  if (entry.cached) {
+    pick.record = RecordCache::Use(entry);
+  } else if (!values) {
+    pick.record = Record({.key = entry.key(),
+                          .create_revision = entry.create_revision,
+                          .mod_revision = version.revision,
+                          .version = entry.version,
+                          .lease = entry.lease});
+  }
+  return pick;
+}
+
+Result<Record> Reader::Fetch(Pick pick, bool displace) {
+  if (pick.record) {
+    WATCHKV_RETURN_IF_ERROR(Spend(pick.record.size()));
+    return std::move(pick.record);
+  }
+  if (patience_ == Patience::kImmediate) return Refuse(Refusal::kWouldWait);
+  if (uncommitted_ && !uncommitted_->empty() && pick.id >= uncommitted_->front().id) {
+    return std::ranges::lower_bound(*uncommitted_, pick.id, {}, &Change::id)->record;
+  }
+  WATCHKV_ASSIGN_OR_RETURN(Record record, core_.log.Load(pick.id));
+  if (pick.newest) {
+    const std::lock_guard lock(core_.lock);
+    KeyEntry& entry = *core_.index.Find(record.key());
+    if (entry.versions.back().id() == pick.id &&
+        (displace || core_.cache.HasRoomFor(record.size()))) {
+      core_.cache.Replace(entry, record);
+    }
+  }
+  return record;
+}
+
+absl::Status Reader::Spend(std::size_t bytes) {
+  spent_bytes_ += bytes;
+  if (patience_ == Patience::kMayWait || spent_bytes_ <= kImmediateBytes) return absl::OkStatus();
+  return Refuse(Refusal::kWouldWait);
+}
+
+Result<bool> Reader::WalkSlice(KeyRange& rest, Direction direction, KeyIndex::Skip skip,
+                               KeyIndex::Visit visit) {
+  std::size_t visited = 0;
+  const KeyEntry* last = nullptr;
+  std::shared_lock lock(core_.lock);
+  const bool through = core_.index.Walk(rest, direction, skip, [&](KeyEntry& entry) {
+    last = &entry;
+    return visit(entry) && ++visited < kSliceEntries;
+  });
+  if (!through && direction == Direction::kAscending) rest.begin = KeyAfter(last->key());
+  if (!through && direction == Direction::kDescending) rest.end = last->key();
+  lock.unlock();
+  WATCHKV_RETURN_IF_ERROR(Spend(visited * kBytesPerEntryWalked));
+  return !through;
+}
+
+}  // namespace watchkv::store

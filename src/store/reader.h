@@ -1,0 +1,96 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/key_range.h"
+#include "base/status.h"
+#include "store/change_log.h"
+#include "store/key_index.h"
+
+namespace watchkv::store {
+
+struct Core;
+
+enum class Patience {
+  // For network threads: fail with kWouldWait rather than touch the disk or run long.
+  kImmediate,
+  kMayWait,
+};
+
+struct ScanOptions {
+  Revision at = 0;
+  Direction direction = Direction::kAscending;
+  // If false, records may come without their values, which spares the disk.
+  bool values = true;
+  // How many records the visitor expects to take; only a hint.
+  std::size_t expected = std::numeric_limits<std::size_t>::max();
+  // Keys that it refuses are passed over unread. Called under the index's lock.
+  std::optional<absl::FunctionRef<bool(std::string_view key)>> wants;
+};
+
+// Consistent reads at any revision of one window, whatever is written or compacted meanwhile.
+// For one thread. It holds back the freeing of disk space, so never keep one waiting on a client.
+class Reader {
+ public:
+  Reader(Core& core, Patience patience);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
+
+  const RevisionWindow& window() const { return window_; }
+  // The revision to read at. As in etcd, zero or less means the newest.
+  Result<Revision> Resolve(std::int64_t requested) const;
+
+  // Null if the key did not exist at that revision. The revision before the compacted one works
+  // for the keys that changed next, so that every retained change has its previous value.
+  Result<Record> Get(std::string_view key, Revision at, bool values = true);
+  // Visits the keys that exist in `range`, until `visit` returns false.
+  absl::Status Scan(const KeyRange& range, const ScanOptions& options,
+                    absl::FunctionRef<bool(const Record&)> visit);
+  // Costs a logarithm, plus the keys in the range that have changed since `at`.
+  Result<std::int64_t> Count(const KeyRange& range, Revision at);
+
+  // May also be true on account of a change that is not yet visible. Costs a logarithm.
+  bool ChangedSince(const KeyRange& range, Revision first) const;
+  // Visits the change log from `first` to the end of the window, or until `visit` returns false.
+  // With `ranges`, which must not overlap, it may leave out changes to other keys.
+  absl::Status ScanChanges(ChangeId first, std::span<const KeyRange> ranges,
+                           ChangeLog::Visitor visit);
+
+ private:
+  friend class Writer;
+
+  // A version that a read has picked: its record if that was in memory, otherwise where it is.
+  struct Pick {
+    Record record;
+    ChangeId id;
+    bool newest = false;
+  };
+
+  // The writer's own view, which includes `uncommitted`.
+  Reader(Core& core, RevisionWindow window, const std::vector<Change>& uncommitted);
+
+  static Pick PickVersion(const KeyEntry& entry, const Version& version, bool values);
+  // `displace` lets the record push others out of the cache; a long scan should not.
+  Result<Record> Fetch(Pick pick, bool displace);
+  absl::Status Spend(std::size_t bytes);
+  // Walks one slice of `rest` under the lock, takes that off `rest`, and says if more is left.
+  Result<bool> WalkSlice(KeyRange& rest, Direction direction, KeyIndex::Skip skip,
+                         KeyIndex::Visit visit);
+  // Nothing, if there are so many that reading the log in order is quicker.
+  std::optional<std::vector<ChangeId>> FindFewChanges(ChangeId first,
+                                                      std::span<const KeyRange> ranges);
+
+  Core& core_;
+  const Patience patience_;
+  RevisionWindow window_;
+  const std::vector<Change>* uncommitted_ = nullptr;
+  std::size_t spent_bytes_ = 0;
+};
+
+}  // namespace watchkv::store

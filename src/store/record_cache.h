@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "store/key_entry.h"
+
+namespace watchkv::store {
+
+// Decides which entries keep their newest record in memory: a clock, within a byte budget.
+// Changes need the index's write lock.
+class RecordCache {
+ public:
+  explicit RecordCache(std::size_t budget_bytes) : budget_bytes_(budget_bytes) {}
+
+  // Safe under the read lock.
+  static const Record& Use(const KeyEntry& entry) {
+    // Reading first keeps a hot entry's cache line shared between threads.
+    if (!entry.recently_used.load(std::memory_order_relaxed)) {
+      entry.recently_used.store(true, std::memory_order_relaxed);
+    }
+    return entry.cached;
+  }
+
+  // Sets the entry's record, which may be null, and returns the one it had.
+  Record Replace(KeyEntry& entry, Record record);
+
+  bool HasRoomFor(std::size_t bytes) const { return bytes_ + bytes <= budget_bytes_; }
+
+ private:
+  Record Set(KeyEntry& entry, Record record);
+
+  const std::size_t budget_bytes_;
+  std::size_t bytes_ = 0;
+  std::vector<KeyEntry*> entries_;
+  std::size_t hand_ = 0;
+};
+
+}  // namespace watchkv::store

@@ -1,0 +1,33 @@
+#include "store/store.h"
+
+#include "disk/meta.h"
+#include "internal/storage.pb.h"
+#include "store/core.h"
+
+namespace watchkv::store {
+
+Result<std::unique_ptr<Store>> Store::Open(disk::Database& database, std::size_t cache_bytes) {
+  auto core = std::make_unique<Core>(database, cache_bytes);
+  WATCHKV_ASSIGN_OR_RETURN(const auto stored, disk::GetMeta<internal::RevisionWindow>(database));
+  if (stored.current() != 0) core->window.Publish({stored.current(), stored.compacted()});
+
+  WATCHKV_RETURN_IF_ERROR(core->log.Scan({}, [&](ChangeId id, std::string_view encoded) {
+    const Fields fields = Fields::Parse(encoded);
+    core->index.Update(fields.key, [&](KeyEntry& entry) {
+      core->AddVersion(entry, id, fields, encoded.size());
+      const bool keep = !fields.deleted() && core->cache.HasRoomFor(encoded.size());
+      core->cache.Replace(entry, keep ? Record::FromEncoded(encoded) : Record());
+    });
+    return true;
+  }));
+  return std::unique_ptr<Store>(new Store(std::move(core)));
+}
+
+Store::Store(std::unique_ptr<Core> core)
+    : core_(std::move(core)), writer_(*core_), compactor_(*core_) {}
+
+Store::~Store() = default;
+
+RevisionWindow Store::window() const { return core_->window.Get(); }
+
+}  // namespace watchkv::store

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "store/compactor.h"
+#include "store/reader.h"
+#include "store/writer.h"
+
+namespace watchkv::store {
+
+// Keys with their history. Keys live in memory; values live in the change log, behind a cache.
+class Store {
+ public:
+  // Rebuilds the index from the change log. The database must outlive the store.
+  static Result<std::unique_ptr<Store>> Open(disk::Database& database, std::size_t cache_bytes);
+  ~Store();
+
+  // These are safe from any thread.
+  RevisionWindow window() const;
+  Reader Read(Patience patience) const { return {*core_, patience}; }
+  Compactor& compactor() { return compactor_; }
+
+  Writer& writer() { return writer_; }
+
+ private:
+  explicit Store(std::unique_ptr<Core> core);
+
+  std::unique_ptr<Core> core_;
+  Writer writer_;
+  Compactor compactor_;
+};
+
+}  // namespace watchkv::store
