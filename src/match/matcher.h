@@ -1,0 +1,38 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <memory>
+#include <string_view>
+
+#include "match/selection.h"
+
+namespace watchkv::match {
+
+// Something that selects keys. Derive from it to be found by a Matcher.
+struct Subscriber {
+  Selection selection;
+};
+
+// Finds who selects a key, at a cost that grows with the number found and only logarithmically
+// with the rest. Not synchronized.
+class Matcher {
+ public:
+  Matcher();
+  ~Matcher();
+
+  // The subscriber must stay in place, with the same selection, until it is removed.
+  void Add(Subscriber& subscriber);
+  void Remove(Subscriber& subscriber);
+  bool empty() const { return root_ == nullptr; }
+
+  // Calls `found` once for each clause that has the key, so perhaps twice for one subscriber.
+  void Find(std::string_view key, absl::FunctionRef<void(Subscriber&)> found) const;
+
+ private:
+  struct Node;
+
+  std::unique_ptr<Node> root_;
+};
+
+}  // namespace watchkv::match

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "net/event_loop.h"
+#include "node/replica.h"
+
+namespace watchkv::node {
+
+using OnOutcome = absl::AnyInvocable<void(Result<state::Reply>)>;
+
+// The writes that one network thread gathered in one turn.
+struct Bundle {
+  // What it counts for against the limit on waiting writes.
+  std::size_t weight() const {
+    constexpr std::size_t kBytesPerCall = 512;
+    return commands.size() + callbacks.size() * kBytesPerCall;
+  }
+
+  std::string commands;
+  // One for each command, run on `loop`.
+  std::vector<OnOutcome> callbacks;
+  net::EventLoop* loop = nullptr;
+};
+
+// The thread that writes. Whatever arrives during one sync goes into the next as a single entry.
+// Safe to share between threads.
+//
+// A write is answered only after it is visible, so on a lone member every read of the store is
+// linearizable as it stands.
+class Node {
+ public:
+  static constexpr std::size_t kMaxWaitingBytes = 256 << 20;
+
+  // Runs on the node's thread after each commit, before its writers are answered.
+  using OnCommit = absl::AnyInvocable<void(const std::shared_ptr<const store::ChangeBatch>&)>;
+
+  Node(Replica& replica, OnCommit on_commit);
+  // Finishes the writes that it has been given.
+  ~Node();
+
+  void Submit(Bundle bundle);
+  bool overloaded() const { return waiting_bytes_ > kMaxWaitingBytes; }
+  // The disk has failed, and every write is refused.
+  bool failed() const { return failed_; }
+
+ private:
+  void Run();
+  // Waits a while for work, and takes about one entry's worth. Nothing means stop.
+  std::optional<std::vector<Bundle>> TakeBundles();
+  void Write(std::vector<Bundle> bundles);
+  void Fail(const absl::Status& cause);
+
+  Replica& replica_;
+  OnCommit on_commit_;
+  absl::Status failure_;
+  std::atomic<bool> failed_ = false;
+  std::atomic<std::size_t> waiting_bytes_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Bundle> queue_;
+  bool stopping_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace watchkv::node

@@ -1,0 +1,86 @@
+#include "node/replica.h"
+
+#include <random>
+
+#include "base/check.h"
+#include "disk/meta.h"
+
+namespace watchkv::node {
+namespace {
+
+using internal::AppliedPosition;
+using replication::Consensus;
+
+constexpr std::size_t kSpareSegments = 4;
+// Commands that change little, such as failed comparisons, fill the log but not the memtable.
+constexpr std::size_t kSegmentsThatForceAFlush = 12;
+
+}  // namespace
+
+Result<std::unique_ptr<Replica>> Replica::Open(const Options& options) {
+  WATCHKV_ASSIGN_OR_RETURN(disk::DataFolder folder, disk::DataFolder::Open(options.data_dir));
+  std::unique_ptr<Replica> replica(new Replica(std::move(folder)));
+  WATCHKV_RETURN_IF_ERROR(replica->Load(options));
+  return replica;
+}
+
+absl::Status Replica::Load(const Options& options) {
+  WATCHKV_ASSIGN_OR_RETURN(database_, disk::Database::Open(folder_.store_path(), folder_.fresh()));
+  batch_.emplace(*database_);
+  if (folder_.fresh()) WATCHKV_RETURN_IF_ERROR(Initialize(options.peer_url));
+
+  WATCHKV_ASSIGN_OR_RETURN(identity_, disk::GetMeta<internal::Identity>(*database_));
+  if (identity_.member_id() == 0) return absl::DataLossError("the store has lost its identity");
+  WATCHKV_ASSIGN_OR_RETURN(const auto applied, disk::GetMeta<AppliedPosition>(*database_));
+  WATCHKV_ASSIGN_OR_RETURN(consensus_,
+                           Consensus::Open(folder_.log_path(), identity_.member_id(), applied));
+  WATCHKV_ASSIGN_OR_RETURN(store_, store::Store::Open(*database_, options.cache_bytes));
+  machine_.emplace(store_->writer());
+  while (const auto commands = consensus_->TakeCommitted()) {
+    WATCHKV_RETURN_IF_ERROR(Apply(*commands).status());
+  }
+  return TrimLog(/*busy=*/false);
+}
+
+absl::Status Replica::Initialize(const std::string& peer_url) {
+  std::random_device random;
+  std::uniform_int_distribution<std::uint64_t> nonzero(1);
+  internal::Identity identity;
+  identity.set_cluster_id(nonzero(random));
+  identity.set_member_id(nonzero(random));
+  disk::PutMeta(*batch_, identity);
+  WATCHKV_RETURN_IF_ERROR(batch_->Write());
+  WATCHKV_RETURN_IF_ERROR(database_->Flush());
+  WATCHKV_RETURN_IF_ERROR(Consensus::Bootstrap(folder_.log_path(), identity.member_id(), peer_url));
+  return folder_.MarkReady();
+}
+
+Result<Replica::Applied> Replica::Write(std::string commands) {
+  WATCHKV_RETURN_IF_ERROR(consensus_->Propose(std::move(commands)));
+  // A lone member's own sync is the quorum.
+  const std::optional<std::string> committed = consensus_->TakeCommitted();
+  WATCHKV_CHECK(committed.has_value());
+  return Apply(*committed);
+}
+
+Result<Replica::Applied> Replica::Apply(std::string_view commands) {
+  const store::Revision compacted = store_->writer().reader().window().compacted;
+  Applied applied;
+  WATCHKV_ASSIGN_OR_RETURN(applied.outcomes, machine_->Apply(commands));
+  // Written apart from the data, a crash in between would skip this entry or apply it twice.
+  disk::PutMeta(*batch_, consensus_->position());
+  WATCHKV_ASSIGN_OR_RETURN(applied.changes, store_->writer().Commit(*batch_));
+  if (applied.changes->window.compacted != compacted) store_->compactor().Wake();
+  return applied;
+}
+
+absl::Status Replica::TrimLog(bool busy) {
+  WATCHKV_ASSIGN_OR_RETURN(const auto flushed,
+                           disk::GetMeta<AppliedPosition>(*database_, disk::MetaView::kFlushed));
+  WATCHKV_RETURN_IF_ERROR(consensus_->Trim(flushed, busy ? kSpareSegments : 0));
+  const std::size_t tolerated = busy ? kSegmentsThatForceAFlush : 1;
+  if (consensus_->live_segments() > tolerated) database_->StartFlush();
+  return absl::OkStatus();
+}
+
+}  // namespace watchkv::node

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "disk/data_folder.h"
+#include "replication/consensus.h"
+#include "state/machine.h"
+#include "store/store.h"
+
+namespace watchkv::node {
+
+// One data folder, open: the log, the store, and the order in which they may be written.
+// For one thread, though the store may be read from any. After a failure, write no more.
+class Replica {
+ public:
+  struct Options {
+    disk::Path data_dir;
+    // Recorded as this member's address when the folder is new.
+    std::string peer_url;
+    std::size_t cache_bytes;
+  };
+
+  struct Applied {
+    // One for each command.
+    std::vector<Result<state::Reply>> outcomes;
+    std::shared_ptr<const store::ChangeBatch> changes;
+  };
+
+  // Returns once everything in the log has been applied.
+  static Result<std::unique_ptr<Replica>> Open(const Options& options);
+
+  // Syncs the commands to the log as one entry, then applies them and shows them to readers.
+  Result<Applied> Write(std::string commands);
+  // Lets go of the log that the store has flushed. A busy server keeps some files for reuse.
+  absl::Status TrimLog(bool busy);
+
+  store::Store& store() { return *store_; }
+  const internal::Identity& identity() const { return identity_; }
+  std::uint64_t term() const { return consensus_->term(); }
+
+ private:
+  explicit Replica(disk::DataFolder folder) : folder_(std::move(folder)) {}
+
+  absl::Status Load(const Options& options);
+  absl::Status Initialize(const std::string& peer_url);
+  Result<Applied> Apply(std::string_view commands);
+
+  disk::DataFolder folder_;
+  std::unique_ptr<disk::Database> database_;
+  std::optional<disk::Batch> batch_;
+  internal::Identity identity_;
+  std::unique_ptr<replication::Consensus> consensus_;
+  std::unique_ptr<store::Store> store_;
+  std::optional<state::Machine> machine_;
+};
+
+}  // namespace watchkv::node

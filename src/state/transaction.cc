@@ -1,0 +1,104 @@
+#include "state/transaction.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+
+#include "base/wire.h"
+#include "state/compare.h"
+#include "state/mutation.h"
+#include "state/range.h"
+
+namespace watchkv::state {
+namespace {
+
+using etcdserverpb::RequestOp;
+using etcdserverpb::TxnRequest;
+using etcdserverpb::TxnResponse;
+
+// Runs in two passes: the first takes every decision against the untouched store, and the second,
+// which nothing but the disk can fail, carries them out.
+class Transaction {
+ public:
+  Transaction(store::Reader& reader, store::Writer* writer) : reader_(reader), writer_(writer) {}
+
+  Result<Reply> Run(const TxnRequest& request) {
+    WATCHKV_RETURN_IF_ERROR(Decide(request));
+    WATCHKV_ASSIGN_OR_RETURN(Reply reply, Execute(request));
+    reply.revision = reader_.window().current;
+    return reply;
+  }
+
+ private:
+  absl::Status Decide(const TxnRequest& request) {
+    bool succeeded = true;
+    for (const auto& compare : request.compare()) {
+      WATCHKV_ASSIGN_OR_RETURN(succeeded, Holds(reader_, compare));
+      if (!succeeded) break;
+    }
+    decisions_.push_back(succeeded);
+    for (const RequestOp& op : succeeded ? request.success() : request.failure()) {
+      if (op.has_request_range()) WATCHKV_RETURN_IF_ERROR(CheckRevision(op.request_range()));
+      if (op.has_request_put()) WATCHKV_RETURN_IF_ERROR(CheckPut(reader_, op.request_put()));
+      if (op.has_request_txn()) WATCHKV_RETURN_IF_ERROR(Decide(op.request_txn()));
+    }
+    return absl::OkStatus();
+  }
+
+  // Here, unlike in a lone range, etcd lets a negative revision count as compacted.
+  absl::Status CheckRevision(const etcdserverpb::RangeRequest& range) const {
+    if (range.revision() < 0 && range.revision() < reader_.window().compacted) {
+      return Refuse(Refusal::kCompacted);
+    }
+    return reader_.Resolve(range.revision()).status();
+  }
+
+  // The reply's revision is left zero, which is what etcd gives a nested transaction.
+  Result<Reply> Execute(const TxnRequest& request) {
+    const bool succeeded = decisions_[next_decision_++];
+    Reply reply;
+    wire::AppendNumber(reply.body, TxnResponse::kSucceededFieldNumber, succeeded);
+    for (const RequestOp& op : succeeded ? request.success() : request.failure()) {
+      WATCHKV_ASSIGN_OR_RETURN(Reply inner, Execute(op));
+      AppendHeader(inner.body, inner.revision);
+      wire::OpenField(reply.body, TxnResponse::kResponsesFieldNumber,
+                      wire::FieldSize(inner.body.size()));
+      // Each kind of response has the same field number as its request.
+      wire::AppendBytes(reply.body, op.request_case(), inner.body);
+    }
+    return reply;
+  }
+
+  Result<Reply> Execute(const RequestOp& op) {
+    if (op.has_request_range()) return Range(reader_, op.request_range());
+    if (op.has_request_put()) return Put(*writer_, op.request_put());
+    if (op.has_request_delete_range()) return DeleteRange(*writer_, op.request_delete_range());
+    return Execute(op.request_txn());
+  }
+
+  store::Reader& reader_;
+  store::Writer* writer_;
+  // Whether each transaction on the path succeeds, in the order met.
+  absl::InlinedVector<bool, 8> decisions_;
+  std::size_t next_decision_ = 0;
+};
+
+}  // namespace
+
+bool IsReadOnly(const TxnRequest& request) {
+  const auto reads = [](const RequestOp& op) {
+    return op.has_request_range() || (op.has_request_txn() && IsReadOnly(op.request_txn()));
+  };
+  return std::ranges::all_of(request.success(), reads) &&
+         std::ranges::all_of(request.failure(), reads);
+}
+
+Result<Reply> Transact(store::Reader& reader, const TxnRequest& request) {
+  return Transaction(reader, nullptr).Run(request);
+}
+
+Result<Reply> Transact(store::Writer& writer, const TxnRequest& request) {
+  return Transaction(writer.reader(), &writer).Run(request);
+}
+
+}  // namespace watchkv::state

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "etcd/kv.pb.h"
+#include "state/reply.h"
+#include "store/writer.h"
+
+namespace watchkv::state {
+
+// Neither branch, at any depth, has a put or a delete.
+bool IsReadOnly(const etcdserverpb::TxnRequest& request);
+
+// For a request that is read-only.
+Result<Reply> Transact(store::Reader& reader, const etcdserverpb::TxnRequest& request);
+// A refusal comes before any write. The caller ends the revision.
+Result<Reply> Transact(store::Writer& writer, const etcdserverpb::TxnRequest& request);
+
+}  // namespace watchkv::state
