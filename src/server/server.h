@@ -6,7 +6,7 @@
 
 namespace watchkv::server {
 
-// Serves until SIGTERM or SIGINT, then drains. Call it before starting any other thread.
+// Serves until SIGTERM or SIGINT, then drains.
 // An error's message is one line for the user.
 absl::Status Run(const Config& config);
 

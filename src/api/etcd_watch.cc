@@ -1,0 +1,142 @@
+// etcd's Watch service.
+#include "api/events.h"
+#include "api/handler.h"
+#include "api/methods.h"
+#include "etcd/watch.pb.h"
+#include "watch/stream.h"
+
+namespace watchkv::api {
+namespace {
+
+using etcdserverpb::WatchCreateRequest;
+using etcdserverpb::WatchRequest;
+using etcdserverpb::WatchResponse;
+using store::Revision;
+using watch::Watcher;
+
+// For a response that is about no one watch.
+constexpr std::int64_t kNoId = -1;
+constexpr std::size_t kMaxWatchesPerStream = 1 << 20;
+
+watch::Options OptionsOf(const WatchCreateRequest& request) {
+  const auto filters = [&](int filter) {
+    return std::ranges::count(request.filters(), filter) > 0;
+  };
+  return {.puts = !filters(WatchCreateRequest::NOPUT),
+          .deletes = !filters(WatchCreateRequest::NODELETE),
+          .previous = request.prev_kv(),
+          .split_revisions = request.fragment(),
+          .progress = request.progress_notify()};
+}
+
+class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
+ public:
+  WatchHandler(Context& context, net::Call& call)
+      : Handler(context, call), stream_(context.hub, *this, context.progress_notify_interval) {}
+
+  void OnWritable() override { stream_.Pump(); }
+  void OnDrain() override { Fail(Refuse(Refusal::kStopping)); }
+
+ private:
+  void OnRequest(WatchRequest request, std::string_view) override {
+    if (request.has_create_request()) Create(request.create_request());
+    if (request.has_cancel_request()) Cancel(request.cancel_request().watch_id());
+    if (request.has_progress_request()) stream_.RequestProgress();
+    // Each request adds a response, so a client that does not read must not get to send more.
+    if (!call_.writable()) call_.PauseReading();
+  }
+
+  void Create(const WatchCreateRequest& request) {
+    const Revision current = context_.store.window().current;
+    const std::string_view zero_byte("\0", 1);
+    KeyRange range =
+        KeyRange::FromEtcd(request.key().empty() ? zero_byte : request.key(), request.range_end());
+    WatchResponse response;
+    response.set_created(true);
+    response.set_cancel_reason(Objection(request, range));
+    if (!response.cancel_reason().empty()) {
+      response.set_canceled(true);
+      return Send(response.SerializeAsString(), kNoId, current);
+    }
+    auto watcher = std::make_unique<Watcher>();
+    watcher->id = request.watch_id() != 0 ? request.watch_id() : TakeFreeId();
+    watcher->next = {request.start_revision() != 0 ? request.start_revision() : current + 1};
+    watcher->options = OptionsOf(request);
+    watcher->selection.AddRange(std::move(range));
+    Send(response.SerializeAsString(), watcher->id, current);
+    stream_.Add(std::move(watcher));
+  }
+
+  // Why the watch cannot be created, or nothing.
+  std::string Objection(const WatchCreateRequest& request, const KeyRange& range) const {
+    if (request.start_revision() < 0) {
+      return std::string(ForClient(Refuse(Refusal::kCompacted)).message());
+    }
+    if (range.empty()) return "mvcc: watcher range is empty";
+    if (request.watch_id() != 0 && stream_.Has(request.watch_id())) {
+      return "mvcc: duplicate watch ID provided on the WatchStream";
+    }
+    if (stream_.size() >= kMaxWatchesPerStream) {
+      return "watchkv: a stream holds at most " + std::to_string(kMaxWatchesPerStream) + " watches";
+    }
+    return "";
+  }
+
+  std::int64_t TakeFreeId() {
+    while (stream_.Has(next_id_)) ++next_id_;
+    return next_id_++;
+  }
+
+  void Cancel(std::int64_t id) {
+    if (!stream_.Cancel(id)) return;
+    WatchResponse response;
+    response.set_canceled(true);
+    Send(response.SerializeAsString(), id, context_.store.window().current);
+    stream_.Pump();
+  }
+
+  void Send(std::string response, std::int64_t id, Revision revision) {
+    wire::AppendNumber(response, WatchResponse::kWatchIdFieldNumber, id);
+    state::AppendHeader(response, revision, context_.origin);
+    call_.Send(std::move(response));
+  }
+
+  bool writable() const override { return call_.writable(); }
+  void OnReady() override { call_.ResumeReading(); }
+
+  void SendChanges(const Watcher& watcher, std::span<const store::Change* const> changes,
+                   bool more) override {
+    std::string response =
+        EncodeEvents(WatchResponse::kEventsFieldNumber, changes, watcher.options);
+    wire::AppendNumber(response, WatchResponse::kFragmentFieldNumber, more);
+    Send(std::move(response), watcher.id, changes.back()->id.revision);
+    // An answer to a request must not come between two fragments.
+    if (more) call_.PauseReading();
+  }
+
+  void SendMark(const Watcher& watcher, watch::Mark mark) override {
+    if (mark == watch::Mark::kProgress) Send({}, watcher.id, watcher.next.revision - 1);
+  }
+
+  void SendStreamProgress(Revision revision) override { Send({}, kNoId, revision); }
+
+  void SendFailure(const Watcher& watcher, const absl::Status& cause) override {
+    if (RefusalOf(cause) != Refusal::kCompacted) return Fail(cause);
+    WatchResponse response;
+    response.set_canceled(true);
+    response.set_compact_revision(context_.store.window().compacted);
+    // No revision in the header, as in etcd: a client might resume from it, past the gap.
+    Send(response.SerializeAsString(), watcher.id, 0);
+  }
+
+  watch::Stream stream_;
+  std::int64_t next_id_ = 0;
+};
+
+}  // namespace
+
+std::vector<Method> EtcdWatchMethods() {
+  return {Method::Of<WatchHandler>("etcdserverpb.Watch", "Watch")};
+}
+
+}  // namespace watchkv::api

@@ -1,0 +1,44 @@
+#include "api/events.h"
+
+#include "base/wire.h"
+#include "etcd/mvcc.pb.h"
+#include "watch/chunk.h"
+
+namespace watchkv::api {
+
+using mvccpb::Event;
+
+void AppendEvent(std::string& response, int field, const store::Change& change,
+                 watch::Options options) {
+  const bool with_previous = options.previous && change.previous;
+  if (options.keys_only) {
+    const store::Change bare{
+        .record = change.record.WithoutValue(),
+        .previous = with_previous ? change.previous.WithoutValue() : store::Record(),
+        .deleted = change.deleted};
+    options.keys_only = false;
+    return AppendEvent(response, field, bare, options);
+  }
+  constexpr std::size_t kTypeBytes = 2;
+  wire::OpenField(response, field,
+                  (change.deleted ? kTypeBytes : 0) + wire::FieldSize(change.record.size()) +
+                      (with_previous ? wire::FieldSize(change.previous.size()) : 0));
+  wire::AppendNumber(response, Event::kTypeFieldNumber,
+                     change.deleted ? Event::DELETE : Event::PUT);
+  wire::AppendBytes(response, Event::kKvFieldNumber, change.record.encoded());
+  if (with_previous) {
+    wire::AppendBytes(response, Event::kPrevKvFieldNumber, change.previous.encoded());
+  }
+}
+
+std::string EncodeEvents(int field, std::span<const store::Change* const> changes,
+                         watch::Options options) {
+  std::size_t bytes = 80;
+  for (const store::Change* change : changes) bytes += watch::EventBytes(*change, options);
+  std::string response;
+  if (!options.keys_only) response.reserve(bytes);
+  for (const store::Change* change : changes) AppendEvent(response, field, *change, options);
+  return response;
+}
+
+}  // namespace watchkv::api

@@ -1,0 +1,109 @@
+// What the services' handlers have in common.
+#pragma once
+
+#include <utility>
+
+#include "api/context.h"
+#include "api/errors.h"
+#include "base/wire.h"
+#include "net/call.h"
+
+namespace watchkv::api {
+
+inline constexpr std::size_t kMaxWaitingReads = 64 << 10;
+
+// For a method whose client sends a stream of `Request`.
+template <typename Request>
+class Handler : public net::CallHandler {
+ public:
+  Handler(Context& context, net::Call& call) : context_(context), call_(call) {}
+
+  void OnMessage(std::string_view encoded) override {
+    Request request;
+    if (wire::Parse(encoded, request)) return OnRequest(std::move(request), encoded);
+    Fail(absl::InternalError("grpc: error unmarshalling request: not a valid " +
+                             Request::descriptor()->full_name()));
+  }
+
+ protected:
+  virtual void OnRequest(Request request, std::string_view encoded) = 0;
+
+  void Fail(const absl::Status& cause) { call_.Finish(ForClient(cause)); }
+
+  // Sends a unary method's one response.
+  void Answer(Result<std::string> response) {
+    if (!response.ok()) return Fail(response.status());
+    call_.Send(*std::move(response));
+    call_.Finish(absl::OkStatus());
+  }
+
+  void Answer(Result<state::Reply> reply) {
+    if (!reply.ok()) return Fail(reply.status());
+    state::AppendHeader(reply->body, reply->revision, context_.origin);
+    Answer(std::move(reply->body));
+  }
+
+  // Wraps a callback for work that may outlast this handler, so that it runs only if it has not.
+  template <typename Callback>
+  auto WhileOpen(Callback callback) {
+    return [call = call_.weak_from_this(), callback = std::move(callback)](auto outcome) mutable {
+      if (const auto alive = call.lock(); alive && alive->open()) callback(std::move(outcome));
+    };
+  }
+
+  // Runs `query` on the store and passes its result to `done`: at once if that is quick, and
+  // otherwise from the start again on a worker. So `query` must not refer to this handler.
+  template <typename Query, typename Done>
+  void Read(Query query, Done done) {
+    const auto run = [](store::Store& store, store::Patience patience, Query& to_run) {
+      store::Reader reader = store.Read(patience);
+      return to_run(reader);
+    };
+    auto result = run(context_.store, store::Patience::kImmediate, query);
+    if (result.ok() || RefusalOf(result.status()) != Refusal::kWouldWait) {
+      return done(std::move(result));
+    }
+    if (context_.waiting_reads >= kMaxWaitingReads) return Fail(Refuse(Refusal::kTooManyRequests));
+    ++context_.waiting_reads;
+    context_.readers.Submit([&context = context_, run, call = call_.weak_from_this(),
+                             query = std::move(query),
+                             done = WhileOpen(std::move(done))]() mutable {
+      decltype(result) late;
+      if (!call.expired()) late = run(context.store, store::Patience::kMayWait, query);
+      context.loop.Post([&context, late = std::move(late), done = std::move(done)]() mutable {
+        --context.waiting_reads;
+        done(std::move(late));
+      });
+    });
+  }
+
+  // For a unary method that is one read.
+  template <typename Query>
+  void AnswerWithRead(Query query) {
+    Read(std::move(query), [this](auto response) { Answer(std::move(response)); });
+  }
+
+  Context& context_;
+  net::Call& call_;
+};
+
+// For a method whose client sends exactly one `Request`.
+template <typename Request>
+class SingleRequestHandler : public Handler<Request> {
+ public:
+  using Handler<Request>::Handler;
+
+  void OnMessage(std::string_view encoded) final {
+    // The first may already be taking effect, so it is too late to refuse the call.
+    if (!std::exchange(received_, true)) Handler<Request>::OnMessage(encoded);
+  }
+
+  void OnHalfClose() final {
+    if (!received_) this->Fail(absl::InternalError("grpc: the call carries no request"));
+  }
+
+ private:
+  bool received_ = false;
+};
+
+}  // namespace watchkv::api

@@ -1,0 +1,152 @@
+// etcd's KV service.
+#include "api/handler.h"
+#include "api/methods.h"
+#include "api/validation.h"
+#include "state/range_pager.h"
+#include "state/transaction.h"
+
+namespace watchkv::api {
+namespace {
+
+using etcdserverpb::CompactionRequest;
+using etcdserverpb::RangeRequest;
+using etcdserverpb::TxnRequest;
+using internal::Command;
+using state::Reply;
+
+class RangeHandler final : public SingleRequestHandler<RangeRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(RangeRequest request, std::string_view) override {
+    if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
+    AnswerWithRead([request = std::move(request)](store::Reader& reader) {
+      return state::Range(reader, request);
+    });
+  }
+};
+
+class RangeStreamHandler final : public SingleRequestHandler<RangeRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+  void OnWritable() override {
+    if (std::exchange(reading_, true)) return;
+    Read([pager = pager_](store::Reader& reader) { return pager->Next(reader); },
+         [this](Result<Reply> piece) { SendPiece(std::move(piece)); });
+  }
+
+ private:
+  void OnRequest(RangeRequest request, std::string_view) override {
+    if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
+    if (!state::InKeyOrder(request)) {
+      return Fail(absl::UnimplementedError("RangeStream does not support custom sort orders"));
+    }
+    if (state::HasRevisionBounds(request)) {
+      return Fail(absl::UnimplementedError("RangeStream does not support revision filters"));
+    }
+    pager_ = std::make_shared<state::RangePager>(std::move(request));
+    OnWritable();
+  }
+
+  void SendPiece(Result<Reply> piece) {
+    if (!piece.ok()) return Fail(piece.status());
+    if (pager_->done()) state::AppendHeader(piece->body, piece->revision, context_.origin);
+    std::string message;
+    wire::AppendBytes(message, etcdserverpb::RangeStreamResponse::kRangeResponseFieldNumber,
+                      piece->body);
+    call_.Send(std::move(message));
+    if (pager_->done()) return call_.Finish(absl::OkStatus());
+    reading_ = false;
+    if (call_.writable()) OnWritable();
+  }
+
+  std::shared_ptr<state::RangePager> pager_;
+  bool reading_ = false;
+};
+
+template <typename Request, Command::KindCase kKind>
+class WriteHandler : public SingleRequestHandler<Request> {
+ public:
+  using SingleRequestHandler<Request>::SingleRequestHandler;
+
+ protected:
+  virtual void OnOutcome(Result<Reply> outcome) { this->Answer(std::move(outcome)); }
+
+  void Propose(std::string_view encoded) {
+    if (encoded.size() > kMaxRequestBytes) return this->Fail(Refuse(Refusal::kRequestTooLarge));
+    this->context_.proposer.Propose(kKind, encoded, this->WhileOpen([this](Result<Reply> outcome) {
+      OnOutcome(std::move(outcome));
+    }));
+  }
+};
+
+template <typename Request, Command::KindCase kKind>
+class PlainWriteHandler final : public WriteHandler<Request, kKind> {
+ public:
+  using WriteHandler<Request, kKind>::WriteHandler;
+
+ private:
+  void OnRequest(Request request, std::string_view encoded) override {
+    if (const absl::Status valid = Validate(request); !valid.ok()) return this->Fail(valid);
+    this->Propose(encoded);
+  }
+};
+
+class TxnHandler final : public WriteHandler<TxnRequest, Command::kTxn> {
+ public:
+  using WriteHandler::WriteHandler;
+
+ private:
+  void OnRequest(TxnRequest request, std::string_view encoded) override {
+    if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
+    if (!state::IsReadOnly(request)) return Propose(encoded);
+    AnswerWithRead([request = std::move(request)](store::Reader& reader) {
+      return state::Transact(reader, request);
+    });
+  }
+};
+
+class CompactHandler final : public WriteHandler<CompactionRequest, Command::kCompact> {
+ public:
+  using WriteHandler::WriteHandler;
+
+ private:
+  void OnRequest(CompactionRequest request, std::string_view encoded) override {
+    physical_ = request.physical();
+    Propose(encoded);
+  }
+
+  void OnOutcome(Result<Reply> outcome) override {
+    if (!outcome.ok() || !physical_) return Answer(std::move(outcome));
+    auto answer = WhileOpen([this, outcome](const absl::Status& removed) {
+      removed.ok() ? Answer(outcome) : Fail(removed);
+    });
+    context_.store.compactor().Wake(
+        [&loop = context_.loop, answer = std::move(answer)](absl::Status removed) mutable {
+          loop.Post([answer = std::move(answer), removed = std::move(removed)]() mutable {
+            answer(removed);
+          });
+        });
+  }
+
+  bool physical_ = false;
+};
+
+using PutHandler = PlainWriteHandler<etcdserverpb::PutRequest, Command::kPut>;
+using DeleteHandler = PlainWriteHandler<etcdserverpb::DeleteRangeRequest, Command::kDeleteRange>;
+
+}  // namespace
+
+std::vector<Method> KvMethods() {
+  constexpr std::string_view kService = "etcdserverpb.KV";
+  return {Method::Of<RangeHandler>(kService, "Range"),
+          Method::Of<RangeStreamHandler>(kService, "RangeStream"),
+          Method::Of<PutHandler>(kService, "Put"),
+          Method::Of<DeleteHandler>(kService, "DeleteRange"),
+          Method::Of<TxnHandler>(kService, "Txn"),
+          Method::Of<CompactHandler>(kService, "Compact")};
+}
+
+}  // namespace watchkv::api

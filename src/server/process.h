@@ -1,0 +1,13 @@
+// What a server needs of the process that it runs in.
+#pragma once
+
+namespace watchkv::server {
+
+// Raises the limit on open files, and turns signals that would kill us into errors.
+void PrepareProcess();
+
+// From now on, SIGTERM and SIGINT only end AwaitStopSignal.
+void CatchStopSignals();
+void AwaitStopSignal();
+
+}  // namespace watchkv::server

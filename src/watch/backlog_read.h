@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "store/reader.h"
+#include "watch/chunk.h"
+
+namespace watchkv::watch {
+
+// Fetches a watcher's next message from the store: a piece of its snapshot, or of the change log.
+// It copies what it needs of the watcher, so that it can run on another thread.
+class BacklogRead {
+ public:
+  // Changes are read up to `through`.
+  BacklogRead(const Watcher& watcher, Revision through);
+
+  // May wait for the disk.
+  void Run(store::Reader& reader);
+
+  // kCompacted, if what the watcher needs is gone.
+  absl::Status status;
+  // For changes.
+  Chunk chunk;
+  // For a snapshot: where it goes on, and the keys read.
+  std::optional<SnapshotPlace> snapshot;
+  std::vector<store::Record> records;
+  bool snapshot_done = false;
+
+ private:
+  absl::Status ReadSnapshot(store::Reader& reader);
+  absl::Status ReadChanges(store::Reader& reader);
+  // Returns whether there was room for it.
+  Result<bool> Offer(store::Reader& reader, ChangeId id, std::string_view encoded);
+
+  const match::Selection selection_;
+  const Options options_;
+  const ChangeId first_;
+  const Revision through_;
+  std::deque<Change> changes_;
+};
+
+}  // namespace watchkv::watch

@@ -1,0 +1,33 @@
+#include "watch/chunk.h"
+
+namespace watchkv::watch {
+
+Interest InterestIn(const Change& change, Options options) {
+  if (!(change.deleted ? options.deletes : options.puts)) return Interest::kNone;
+  if (!options.needs_previous() || !change.replaces) return Interest::kWanted;
+  if (!change.previous) return Interest::kNeedsDisk;
+  const bool unchanged = options.skip_unchanged && !change.deleted &&
+                         change.previous.fields().value == change.record.fields().value;
+  return unchanged ? Interest::kNone : Interest::kWanted;
+}
+
+std::size_t EventBytes(const Change& change, Options options) {
+  constexpr std::size_t kFramingBytes = 16;
+  return kFramingBytes + change.record.size() + (options.previous ? change.previous.size() : 0);
+}
+
+bool Chunk::Add(const Change& change) {
+  const std::size_t bytes = EventBytes(change, options_);
+  if (changes_.empty() || changes_.back()->id.revision != change.id.revision) {
+    if (bytes_ >= kMessageBytes) return false;
+    revision_bytes_ = 0;
+  } else if (options_.split_revisions && revision_bytes_ + bytes > kRevisionPartBytes) {
+    return false;
+  }
+  changes_.push_back(&change);
+  bytes_ += bytes;
+  revision_bytes_ += bytes;
+  return true;
+}
+
+}  // namespace watchkv::watch

@@ -1,0 +1,92 @@
+#include "watch/hub.h"
+
+#include "watch/stream.h"
+
+namespace watchkv::watch {
+
+Hub::Hub(net::EventLoop& loop, store::Store& store, WorkerPool& readers)
+    : loop_(loop),
+      store_(store),
+      readers_(readers),
+      recent_(store.window().current),
+      compacted_(store.window().compacted) {}
+
+void Hub::Notify(std::shared_ptr<const store::ChangeBatch> batch) {
+  std::unique_lock lock(inbox_mutex_);
+  const bool posted = !inbox_.empty();
+  if (inbox_bytes_ > kMaxInboxBytes) {
+    inbox_.clear();
+    inbox_bytes_ = 0;
+    inbox_overflowed_ = true;
+  }
+  inbox_bytes_ += sizeof(*batch) + batch->bytes;
+  inbox_.push_back(std::move(batch));
+  lock.unlock();
+  if (!posted) loop_.Post([this] { Dispatch(); });
+}
+
+void Hub::Dispatch() {
+  std::unique_lock lock(inbox_mutex_);
+  const auto batches = std::exchange(inbox_, {});
+  const bool overflowed = std::exchange(inbox_overflowed_, false);
+  inbox_bytes_ = 0;
+  lock.unlock();
+
+  const store::RevisionWindow window = batches.back()->window;
+  if (overflowed) {
+    for (Stream* stream : streams_) stream->FallBehindAll();
+  }
+  if (overflowed || streams_.empty()) {
+    recent_.Reset(window.current);
+  } else {
+    for (const auto& batch : batches) {
+      for (const Change& change : batch->changes) Match(change);
+      recent_.Add(batch);
+    }
+    Deliver();
+  }
+  // A client that knows how far it is can resume after the compaction without reloading.
+  if (std::exchange(compacted_, window.compacted) != window.compacted) {
+    for (Stream* stream : streams_) stream->MarkAll();
+  }
+  for (Stream* stream : std::exchange(waiting_, {})) stream->Pump();
+  recent_.Trim();
+}
+
+void Hub::Match(const Change& change) {
+  if (matcher_.empty()) return;
+  matcher_.Find(change.record.key(), [&](match::Subscriber& subscriber) {
+    auto& watcher = static_cast<Watcher&>(subscriber);
+    if (change.id < watcher.next) return;
+    const Interest interest = InterestIn(change, watcher.options);
+    if (interest == Interest::kNone) return;
+    if (watcher.dispatch_slot == Watcher::kUntouched) {
+      watcher.dispatch_slot = static_cast<std::uint32_t>(matches_.size());
+      matches_.push_back({&watcher});
+    }
+    Matches& matches = matches_[watcher.dispatch_slot];
+    // Found through a second selector.
+    if (!matches.changes.empty() && matches.changes.back() == &change) return;
+    matches.changes.push_back(&change);
+    matches.bytes += EventBytes(change, watcher.options);
+    if (matches.bytes > kMessageBytes || interest == Interest::kNeedsDisk) {
+      overwhelmed_.push_back(&watcher);
+    }
+  });
+  // Whatever is more than one plain message goes by the stream's queue, at the client's pace.
+  for (Watcher* watcher : overwhelmed_) {
+    watcher->stream->FallBehind(*watcher, matches_[watcher->dispatch_slot].changes.front()->id);
+  }
+  overwhelmed_.clear();
+}
+
+void Hub::Deliver() {
+  for (const Matches& matches : matches_) {
+    Watcher& watcher = *matches.watcher;
+    watcher.dispatch_slot = Watcher::kUntouched;
+    if (watcher.live) watcher.stream->DeliverLive(watcher, matches.changes);
+  }
+  matches_.clear();
+}
+
+}  // namespace watchkv::watch

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/worker_pool.h"
+#include "net/event_loop.h"
+#include "store/store.h"
+#include "watch/recent_changes.h"
+
+namespace watchkv::watch {
+
+// The subject, for the watchers of one network thread: it hears of each commit and tells those
+// who select its keys. Each loop has its own, so matching needs no lock and never delays the
+// writer. Apart from Notify, it is for its loop's thread only.
+class Hub {
+ public:
+  // Commits beyond this that the loop has not got round to are dropped, and read from the store.
+  static constexpr std::size_t kMaxInboxBytes = 64 << 20;
+
+  // Every commit after now must be passed to Notify, in order.
+  Hub(net::EventLoop& loop, store::Store& store, WorkerPool& readers);
+
+  // From the writing thread.
+  void Notify(std::shared_ptr<const store::ChangeBatch> batch);
+
+  // Live watchers have been given everything up to here. It trails the store's by a moment.
+  Revision revision() const { return recent_.revision(); }
+
+ private:
+  friend class Stream;
+
+  // What one dispatch has found for one live watcher.
+  struct Matches {
+    Watcher* watcher;
+    std::vector<const Change*> changes;
+    std::size_t bytes = 0;
+  };
+
+  void Dispatch();
+  void Match(const Change& change);
+  void Deliver();
+
+  net::EventLoop& loop_;
+  store::Store& store_;
+  WorkerPool& readers_;
+
+  std::mutex inbox_mutex_;
+  std::vector<std::shared_ptr<const store::ChangeBatch>> inbox_;
+  std::size_t inbox_bytes_ = 0;
+  bool inbox_overflowed_ = false;
+
+  RecentChanges recent_;
+  Revision compacted_;
+  match::Matcher matcher_;
+  absl::flat_hash_set<Stream*> streams_;
+  // To be pumped after the next dispatch.
+  absl::flat_hash_set<Stream*> waiting_;
+  std::vector<Matches> matches_;
+  std::vector<Watcher*> overwhelmed_;
+};
+
+}  // namespace watchkv::watch

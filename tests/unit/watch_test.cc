@@ -1,0 +1,74 @@
+// The states of the subject that a client cannot bring about on purpose.
+#include <gtest/gtest.h>
+
+#include "open_store.h"
+#include "watch/stream.h"
+
+namespace watchkv::watch {
+namespace {
+
+class WatchTest : public testing::Test, Sink {
+ protected:
+  void Watch(Revision first) {
+    auto watcher = std::make_unique<Watcher>();
+    watcher->selection.AddTree("/a");
+    watcher->next = {first};
+    stream_.Add(std::move(watcher));
+  }
+
+  std::shared_ptr<const store::ChangeBatch> Put(std::size_t bytes) {
+    store_->writer().Put("/a/k", std::string(bytes, 'x'), 0);
+    return store_.Commit();
+  }
+
+  // Runs the loop until the stream vouches for everything written so far.
+  void Settle() {
+    stream_.RequestProgress();
+    loop_.Run();
+  }
+
+  bool writable() const override { return true; }
+  void SendChanges(const Watcher&, std::span<const Change* const> changes, bool) override {
+    for (const Change* change : changes) heard_.push_back(change->id.revision);
+  }
+  void SendMark(const Watcher&, Mark) override {}
+  void SendFailure(const Watcher&, const absl::Status& cause) override { ADD_FAILURE() << cause; }
+  void SendStreamProgress(Revision revision) override {
+    progress_ = revision;
+    loop_.Stop();
+  }
+
+  OpenStore store_{1 << 20};
+  net::EventLoop loop_;
+  Hub hub_{loop_, *store_, readers_};
+  WorkerPool readers_{"reader", 1};
+  Stream stream_{hub_, *this, std::chrono::hours(1)};
+  std::vector<Revision> heard_;
+  Revision progress_ = 0;
+};
+
+TEST_F(WatchTest, CommitsThatABusyLoopDroppedAreReadFromTheStore) {
+  Watch(2);
+  std::vector<Revision> written((Hub::kMaxInboxBytes >> 20) + 10);
+  for (Revision& revision : written) {
+    const auto batch = Put(1 << 20);
+    revision = batch->window.current;
+    hub_.Notify(batch);
+  }
+  Settle();
+  EXPECT_EQ(heard_, written);
+  EXPECT_EQ(progress_, written.back());
+}
+
+TEST_F(WatchTest, AWatchFromNowSkipsACommitThatIsStillOnItsWayToTheLoop) {
+  const auto on_its_way = Put(1);
+  Watch(store_->window().current + 1);
+  hub_.Notify(on_its_way);
+  hub_.Notify(Put(1));
+  Settle();
+  EXPECT_EQ(heard_, std::vector<Revision>{3});
+  EXPECT_EQ(progress_, 3);
+}
+
+}  // namespace
+}  // namespace watchkv::watch
