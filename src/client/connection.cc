@@ -1,0 +1,196 @@
+#include "client/connection.h"
+
+#include <grpcpp/completion_queue.h>
+#include <grpcpp/create_channel.h>
+
+#include <functional>
+#include <thread>
+
+#include "etcd/kv.grpc.pb.h"
+#include "watchkv/v1/watchkv.grpc.pb.h"
+
+namespace watchkv::inline client {
+namespace {
+
+// How far the server may run ahead of a stream's reader.
+constexpr int kStreamWindowBytes = 1 << 20;
+
+std::chrono::system_clock::time_point ToGrpc(Deadline deadline) {
+  if (deadline == kNever) return std::chrono::system_clock::time_point::max();
+  return std::chrono::system_clock::now() + (deadline - Clock::now());
+}
+
+absl::Status FromGrpc(const grpc::Status& status) {
+  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+}
+
+grpc::ChannelArguments Arguments(const Endpoint& endpoint, std::chrono::milliseconds keepalive) {
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(-1);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  // In the shared pool a new channel would inherit an old one's failure and back-off.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // Probing grows the window, and with it what a slow reader buffers.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kStreamWindowBytes);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(keepalive.count()));
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, static_cast<int>(keepalive.count()));
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  if (endpoint.loopback) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return arguments;
+}
+
+// On the asynchronous API, since the blocking one has no deadline for a single read.
+template <typename Response>
+class GrpcStream final : public Stream<Response> {
+ public:
+  template <typename Prepare>
+  GrpcStream(const Prepare& prepare, const std::stop_token& stop)
+      : reader_(prepare(&context_, &queue_)), on_stop_(stop, [this] { context_.TryCancel(); }) {}
+
+  ~GrpcStream() override {
+    if (started_ && !finished_) {
+      context_.TryCancel();
+      Finish().IgnoreError();
+    }
+  }
+
+  absl::StatusOr<bool> Next(Response& response, Deadline deadline) override {
+    bool open = true;
+    if (!std::exchange(started_, true)) {
+      reader_->StartCall(this);
+      open = Await(deadline);
+    }
+    if (open) {
+      reader_->Read(&response, this);
+      if (Await(deadline)) return true;
+    }
+    if (absl::Status status = Finish(); !status.ok()) return status;
+    return false;
+  }
+
+ private:
+  // Waits for the one operation in flight, and tells whether it succeeded.
+  bool Await(Deadline deadline) {
+    void* tag = nullptr;
+    bool ok = false;
+    if (queue_.AsyncNext(&tag, &ok, ToGrpc(deadline)) == grpc::CompletionQueue::GOT_EVENT) {
+      return ok;
+    }
+    timed_out_ = true;
+    context_.TryCancel();
+    queue_.Next(&tag, &ok);
+    return false;
+  }
+
+  absl::Status Finish() {
+    finished_ = true;
+    grpc::Status status;
+    reader_->Finish(&status, this);
+    Await(kNever);
+    return timed_out_ ? absl::DeadlineExceededError("Deadline Exceeded") : FromGrpc(status);
+  }
+
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReader<Response>> reader_;
+  std::stop_callback<std::function<void()>> on_stop_;
+  bool started_ = false;
+  bool finished_ = false;
+  bool timed_out_ = false;
+};
+
+class GrpcConnection final : public Connection {
+ public:
+  explicit GrpcConnection(std::shared_ptr<grpc::Channel> channel)
+      : channel_(std::move(channel)), kv_(channel_), native_(channel_) {
+    channel_->GetState(/*try_to_connect=*/true);
+  }
+
+  State state() override { return Classify(channel_->GetState(/*try_to_connect=*/false)); }
+
+  void WaitWhileConnecting(Deadline deadline) override {
+    grpc_connectivity_state seen = GRPC_CHANNEL_IDLE;
+    do {
+      seen = channel_->GetState(/*try_to_connect=*/true);
+    } while (Classify(seen) == State::kConnecting &&
+             channel_->WaitForStateChange(seen, ToGrpc(deadline)));
+  }
+
+  absl::Status Call(const etcdserverpb::TxnRequest& request, etcdserverpb::TxnResponse& response,
+                    Deadline deadline) override {
+    return FromGrpc(kv_.Txn(Context(deadline).get(), request, &response));
+  }
+
+  absl::Status Call(const etcdserverpb::CompactionRequest& request,
+                    etcdserverpb::CompactionResponse& response, Deadline deadline) override {
+    return FromGrpc(kv_.Compact(Context(deadline).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::ListRequest& request, v1::ListResponse& response,
+                    Deadline deadline) override {
+    return FromGrpc(native_.List(Context(deadline).get(), request, &response));
+  }
+
+  std::unique_ptr<Stream<etcdserverpb::RangeStreamResponse>> Open(
+      const etcdserverpb::RangeRequest& request) override {
+    const auto prepare = [&](grpc::ClientContext* context, grpc::CompletionQueue* queue) {
+      return kv_.PrepareAsyncRangeStream(context, request, queue);
+    };
+    return std::make_unique<GrpcStream<etcdserverpb::RangeStreamResponse>>(prepare,
+                                                                           std::stop_token());
+  }
+
+  std::unique_ptr<Stream<v1::WatchResponse>> Open(const v1::WatchRequest& request,
+                                                  const std::stop_token& stop) override {
+    const auto prepare = [&](grpc::ClientContext* context, grpc::CompletionQueue* queue) {
+      return native_.PrepareAsyncWatch(context, request, queue);
+    };
+    return std::make_unique<GrpcStream<v1::WatchResponse>>(prepare, stop);
+  }
+
+ private:
+  static State Classify(grpc_connectivity_state state) {
+    if (state == GRPC_CHANNEL_READY) return State::kReady;
+    if (state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) return State::kConnecting;
+    return State::kFailed;
+  }
+
+  static std::unique_ptr<grpc::ClientContext> Context(Deadline deadline) {
+    auto context = std::make_unique<grpc::ClientContext>();
+    context->set_deadline(ToGrpc(deadline));
+    return context;
+  }
+
+  std::shared_ptr<grpc::Channel> channel_;
+  etcdserverpb::KV::Stub kv_;
+  v1::WatchKV::Stub native_;
+};
+
+class GrpcPoller final : public Poller {
+ public:
+  ~GrpcPoller() override { queue_.Shutdown(); }
+
+ private:
+  grpc::CompletionQueue queue_;
+  std::jthread thread_{[this] {
+    void* tag = nullptr;
+    bool ok = false;
+    queue_.Next(&tag, &ok);
+  }};
+};
+
+}  // namespace
+
+std::shared_ptr<Connection> Connection::Dial(const Endpoint& endpoint,
+                                             std::chrono::milliseconds keepalive) {
+  return std::make_shared<GrpcConnection>(
+      grpc::CreateCustomChannel("dns:///" + endpoint.address, grpc::InsecureChannelCredentials(),
+                                Arguments(endpoint, keepalive)));
+}
+
+std::unique_ptr<Poller> Poller::Start() { return std::make_unique<GrpcPoller>(); }
+
+}  // namespace watchkv::inline client

@@ -1,0 +1,63 @@
+// All that names grpc++ is behind this header.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <chrono>
+#include <memory>
+#include <stop_token>
+
+#include "client/endpoint.h"
+#include "client/timing.h"
+#include "etcd/kv.pb.h"
+#include "watchkv/v1/watchkv.pb.h"
+
+namespace watchkv::inline client {
+
+// The replies of one call, for one thread at a time. Destroying it cancels the call.
+template <typename Response>
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // Returns false at a clean end. Do not call it again after that, or after an error.
+  virtual absl::StatusOr<bool> Next(Response& response, Deadline deadline) = 0;
+};
+
+// One attempt to connect to one endpoint, and the calls over it. Safe to share between threads.
+class Connection {
+ public:
+  enum class State { kConnecting, kReady, kFailed };
+
+  // Starts to connect, and does not wait.
+  static std::shared_ptr<Connection> Dial(const Endpoint& endpoint,
+                                          std::chrono::milliseconds keepalive);
+  virtual ~Connection() = default;
+
+  virtual State state() = 0;
+  virtual void WaitWhileConnecting(Deadline deadline) = 0;
+
+  virtual absl::Status Call(const etcdserverpb::TxnRequest& request,
+                            etcdserverpb::TxnResponse& response, Deadline deadline) = 0;
+  virtual absl::Status Call(const etcdserverpb::CompactionRequest& request,
+                            etcdserverpb::CompactionResponse& response, Deadline deadline) = 0;
+  virtual absl::Status Call(const v1::ListRequest& request, v1::ListResponse& response,
+                            Deadline deadline) = 0;
+
+  // A stream may outlive its Connection.
+  virtual std::unique_ptr<Stream<etcdserverpb::RangeStreamResponse>> Open(
+      const etcdserverpb::RangeRequest& request) = 0;
+  virtual std::unique_ptr<Stream<v1::WatchResponse>> Open(const v1::WatchRequest& request,
+                                                          const std::stop_token& stop) = 0;
+};
+
+// grpc++ reads its sockets only while a thread waits in it; this is such a thread. Without it an
+// idle client would miss that the server hung up, and send its next write into the dead
+// connection, and a watch with a slow callback would miss the answers to its pings.
+class Poller {
+ public:
+  static std::unique_ptr<Poller> Start();
+  virtual ~Poller() = default;
+};
+
+}  // namespace watchkv::inline client
