@@ -1,0 +1,71 @@
+// Each subcommand's arguments, and the function that does its work.
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/output.h"
+#include "watchkv/client.h"
+
+namespace watchkv::cli {
+
+struct Context {
+  Client client;
+  // As given: URL[,URL]
+  std::string endpoints;
+  bool json = false;
+  Output& out;
+};
+
+struct PutCommand {
+  std::string key;
+  // Unset: read stdin.
+  std::optional<std::string> value;
+  std::optional<Revision> if_revision;
+};
+
+struct GetCommand {
+  std::string key;
+  bool tree = false;
+  Revision revision = 0;
+};
+
+struct DelCommand {
+  std::string key;
+  bool tree = false;
+};
+
+struct CompactCommand {
+  Revision revision = 0;
+};
+
+struct LsCommand {
+  std::string path;
+};
+
+struct TreeCommand {
+  std::string path;
+};
+
+struct WatchCommand {
+  Selector selector;
+  WatchOptions options;
+  std::optional<std::int64_t> count;
+  // The program to run for each event, and its arguments.
+  std::vector<std::string> program;
+};
+
+// kCancelled means that there was no need to go on, which is no failure.
+absl::Status Run(const PutCommand& command, const Context& context);
+absl::Status Run(const GetCommand& command, const Context& context);
+absl::Status Run(const DelCommand& command, const Context& context);
+absl::Status Run(const CompactCommand& command, const Context& context);
+absl::Status Run(const LsCommand& command, const Context& context);
+absl::Status Run(const TreeCommand& command, const Context& context);
+absl::Status Run(const WatchCommand& command, const Context& context);
+
+}  // namespace watchkv::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <chrono>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "cli/commands.h"
+#include "server/config.h"
+
+namespace watchkv::cli {
+
+// The answer to --help or --version.
+struct Help {
+  std::string text;
+};
+
+using ClientCommand = std::variant<PutCommand, GetCommand, DelCommand, CompactCommand, LsCommand,
+                                   TreeCommand, WatchCommand>;
+
+struct Invocation {
+  std::variant<Help, server::Config, ClientCommand> command;
+  std::string endpoints = ClientOptions().endpoints.front();
+  std::chrono::milliseconds timeout = ClientOptions().timeout;
+  bool json = false;
+};
+
+// `arguments` does not include the program's name.
+absl::StatusOr<Invocation> ParseArguments(std::vector<std::string> arguments);
+
+}  // namespace watchkv::cli

@@ -1,0 +1,52 @@
+// The examples under each --help.
+#pragma once
+
+namespace watchkv::cli {
+
+inline constexpr char kOverviewExamples[] = R"(Examples:
+  watchkv serve                  start a server on this machine
+  watchkv watch /a --tree        print each change to /a and the keys below it
+  watchkv put /a/b/c 1           make such a change
+  watchkv watch --help           a subcommand's options and examples)";
+
+inline constexpr char kServeExamples[] = R"(Examples:
+  watchkv serve
+  watchkv serve --data-dir /var/lib/watchkv --listen-client-urls http://127.0.0.1:12379)";
+
+inline constexpr char kPutExamples[] = R"(Examples:
+  watchkv put /app/port 8080
+  watchkv put /app/logo < logo.png
+  watchkv put /app/owner me --if-rev 0      only if the key does not exist
+  watchkv put /app/flags -- --verbose       a value that starts with a dash)";
+
+inline constexpr char kGetExamples[] = R"(Examples:
+  watchkv get /app/port
+  watchkv get /app/logo > logo.png          byte for byte
+  watchkv get /app --tree --rev 7 --json)";
+
+inline constexpr char kDelExamples[] = R"(Examples:
+  watchkv del /app/port
+  watchkv del /app --tree                   /app and /app/port, but not /apple)";
+
+inline constexpr char kCompactExamples[] = R"(Examples:
+  watchkv compact 1000                      revision 1000 stays readable, 999 does not)";
+
+inline constexpr char kLsExamples[] = R"(Examples:
+  watchkv ls /
+  watchkv ls /app --json)";
+
+inline constexpr char kTreeExamples[] = R"(Examples:
+  watchkv tree /
+  watchkv tree /app --json)";
+
+inline constexpr char kWatchExamples[] = R"(After --, a COMMAND runs once per event, with no shell.
+It has WATCHKV_KEY, WATCHKV_TYPE and WATCHKV_REVISION in its environment and the value on stdin.
+
+Examples:
+  watchkv watch /app/port
+  watchkv watch /app --tree --snapshot --json
+  watchkv watch '/svc/*/health' --glob --from 100
+  watchkv watch /jobs/done --count 1
+  watchkv watch /app/config -- sh -c 'cat > app.conf && ./reload')";
+
+}  // namespace watchkv::cli

@@ -1,0 +1,57 @@
+#include "cli/output.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <utility>
+
+#include "cli/text.h"
+
+namespace watchkv::cli {
+namespace {
+
+constexpr size_t kBufferBytes = 64 << 10;
+
+}  // namespace
+
+absl::Status Output::Write(std::string_view text) {
+  buffer_ += text;
+  return buffer_.size() < kBufferBytes ? absl::OkStatus() : Flush();
+}
+
+absl::Status Output::WriteNow(std::string_view text, int stop_fd) {
+  buffer_ += text;
+  return Flush(stop_fd);
+}
+
+absl::Status Output::Flush(int stop_fd) {
+  const std::string text = std::exchange(buffer_, {});
+  // A writable pipe takes PIPE_BUF bytes without blocking; a longer write could miss the stop.
+  const size_t chunk = stop_fd < 0 ? text.size() : PIPE_BUF;
+  for (std::string_view rest = text; !rest.empty();) {
+    std::array<pollfd, 2> fds{{{STDOUT_FILENO, POLLOUT}, {stop_fd, POLLIN}}};
+    if (poll(fds.data(), fds.size(), -1) < 0) continue;
+    if (fds[0].revents == 0) return absl::CancelledError();
+    const ssize_t written = write(STDOUT_FILENO, rest.data(), std::min(rest.size(), chunk));
+    if (written >= 0) {
+      rest.remove_prefix(written);
+    } else if (errno == EPIPE) {
+      return absl::CancelledError();
+    } else if (errno != EINTR && errno != EAGAIN) {
+      return absl::DataLossError(absl::ErrnoToStatus(errno, "cannot write the output").message());
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Report(std::string_view message) {
+  std::fputs(("watchkv: " + Escape(message) + '\n').c_str(), stderr);
+}
+
+void Report(const absl::Status& status) { Report(std::string(status.message())); }
+
+}  // namespace watchkv::cli

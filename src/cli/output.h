@@ -1,0 +1,29 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <string>
+#include <string_view>
+
+namespace watchkv::cli {
+
+// Buffered standard output. Fails with kCancelled once its reader has gone.
+class Output {
+ public:
+  absl::Status Write(std::string_view text);
+
+  // Gives up with kCancelled if the reader is not reading and `stop_fd` is readable.
+  absl::Status Flush(int stop_fd = -1);
+
+  // Flushes `text` at once, as above.
+  absl::Status WriteNow(std::string_view text, int stop_fd);
+
+ private:
+  std::string buffer_;
+};
+
+// Prints one escaped line on standard error.
+void Report(std::string_view message);
+void Report(const absl::Status& status);
+
+}  // namespace watchkv::cli

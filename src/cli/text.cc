@@ -1,0 +1,79 @@
+#include "cli/text.h"
+
+#include <absl/strings/escaping.h>
+
+#include <boost/locale/utf.hpp>
+#include <nlohmann/json.hpp>
+
+namespace watchkv::cli {
+namespace {
+
+namespace utf = boost::locale::utf;
+
+struct Character {
+  std::string_view bytes;
+  utf::code_point code = utf::illegal;
+};
+
+// Takes the first character off `text`, or one byte if it is not UTF-8.
+Character Take(std::string_view& text) {
+  const auto* end = text.begin();
+  const utf::code_point code = utf::utf_traits<char>::decode(end, text.end());
+  const Character first = utf::is_valid_codepoint(code) ? Character{{text.begin(), end}, code}
+                                                        : Character{text.substr(0, 1)};
+  text.remove_prefix(first.bytes.size());
+  return first;
+}
+
+bool IsIllegal(utf::code_point code) { return code == utf::illegal; }
+
+bool IsControl(utf::code_point code) {
+  // The last two ranges break lines, or reorder the text around them.
+  return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+bool AnyCharacter(std::string_view text, bool (*test)(utf::code_point)) {
+  while (!text.empty()) {
+    if (test(Take(text).code)) return true;
+  }
+  return false;
+}
+
+std::string EscapeExcept(std::string_view kept, std::string_view text) {
+  std::string escaped;
+  while (!text.empty()) {
+    const auto [bytes, code] = Take(text);
+    if ((IsIllegal(code) || IsControl(code) || code == '\\') && kept.find(bytes) == kept.npos) {
+      escaped += absl::CHexEscape({bytes.data(), bytes.size()});
+    } else {
+      escaped += bytes;
+    }
+  }
+  return escaped;
+}
+
+}  // namespace
+
+std::string Escape(std::string_view bytes) { return EscapeExcept("", bytes); }
+
+std::string EscapeLines(std::string_view bytes) { return EscapeExcept("\n\t\\", bytes); }
+
+std::string JsonLine(const std::vector<JsonField>& fields) {
+  nlohmann::ordered_json object;
+  for (const JsonField& field : fields) {
+    const std::string name(field.name);
+    const auto* bytes = std::get_if<std::string_view>(&field.value);
+    if (bytes != nullptr && AnyCharacter(*bytes, IsIllegal)) {
+      object[name + "_base64"] = absl::Base64Escape({bytes->data(), bytes->size()});
+    } else {
+      std::visit([&](auto value) { object[name] = value; }, field.value);
+    }
+  }
+  std::string line = object.dump();
+  // JSON lets some control characters through; the other lines keep their letters readable.
+  if (AnyCharacter(line, IsControl)) line = object.dump(-1, ' ', /*ensure_ascii=*/true);
+  return line + '\n';
+}
+
+}  // namespace watchkv::cli

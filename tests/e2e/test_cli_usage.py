@@ -1,0 +1,135 @@
+"""The command line itself: help, mistakes, and how the server is found."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from harness.cli import Cli
+from harness.servers import ReservedPort
+
+CLIENT_COMMANDS = ["put k v", "get k", "del k", "compact 1", "ls /", "tree /", "watch k"]
+
+
+@pytest.fixture
+def nowhere():
+    """The URL of a port that is ours and refuses connections."""
+    port = ReservedPort()
+    with port.socket:
+        yield port.url
+
+
+@pytest.fixture
+def lonely_cli(nowhere, background):
+    return Cli(nowhere, background)
+
+
+def test_version(lonely_cli):
+    assert re.fullmatch(rb"watchkv \d+\.\d+\.\d+\n", lonely_cli("--version").stdout)
+
+
+@pytest.mark.parametrize("name", ["", "serve", *(line.split()[0] for line in CLIENT_COMMANDS)])
+def test_help_shows_examples(lonely_cli, name):
+    assert f"Examples:\n  watchkv {name}".encode() in lonely_cli(*name.split(), "--help").stdout
+
+
+@pytest.mark.parametrize(
+    "line, cause",
+    [
+        ("frobnicate", "frobnicate"),
+        ("--json", "subcommand"),
+        ("put", "KEY"),
+        ("put k v extra", "extra"),
+        ("put k ++", "++"),
+        ("put k v --if-rev -1", "--if-rev"),
+        ("get k --rev 1x", "1x"),
+        ("get k --rev 99999999999999999999", "--rev"),
+        ("get k --timeout 5", "duration"),
+        ("get k --timeout 0s", "duration"),
+        ("get k --endpoints https://127.0.0.1:1", "only http://"),
+        ("get k --endpoints 127.0.0.1:99999", "port"),
+        ("get k --endpoints ,", "bad endpoint"),
+        ("compact", "REV"),
+        ("compact 0", "REV"),
+        ("watch", "KEY"),
+        ("watch k other", "other"),
+        ("watch k --", "COMMAND"),
+        ("watch -- true", "KEY"),
+        ("watch k --depth 1", "--tree"),
+        ("watch k --tree --glob", "--glob"),
+        ("watch k --tree --prefix", "--prefix"),
+        ("watch k --glob --prefix", "--prefix"),
+        ("watch k --snapshot --from 2", "--snapshot"),
+        ("watch k --puts-only --deletes-only", "--puts-only"),
+        ("watch k --count 0", "--count"),
+        ("serve --cache-bytes lots", "--cache-bytes"),
+        ("serve --cache-bytes -1", "--cache-bytes"),
+        ("serve --watch-progress-notify-interval soon", "duration"),
+    ],
+)
+def test_a_mistake_gets_one_line_that_names_it(lonely_cli, nowhere, tmp_path, line, cause):
+    # Should a mistake get through, that server must not take the default port and folder.
+    own = ["--listen-client-urls", nowhere, "--data-dir", tmp_path / "data"]
+    result = lonely_cli(*line.split(), *(own if line.startswith("serve") else []), check=False)
+    assert (result.returncode, result.stdout) == (2, b"")
+    (message,) = result.stderr.decode().splitlines()
+    assert cause in message
+
+
+@pytest.mark.parametrize("line", CLIENT_COMMANDS)
+def test_with_no_server_it_says_how_to_start_one(lonely_cli, nowhere, line):
+    # It would outlast the harness's patience if it waited for this timeout.
+    result = lonely_cli(*line.split(), "--timeout", "24h", check=False)
+    assert (result.returncode, result.stdout) == (1, b"")
+    (message,) = result.stderr.decode().splitlines()
+    assert nowhere.removeprefix("http://") in message
+    assert "watchkv serve" in message
+
+
+def test_a_port_that_never_answers_times_out(cli):
+    port = ReservedPort()
+    with port.socket:
+        port.socket.listen()
+        result = cli("get", "k", "--endpoints", port.url, "--timeout", "200ms", check=False)
+    assert result.returncode == 1
+    assert b"no server answers" in result.stderr
+
+
+def test_flags_go_on_either_side_and_beat_the_environment(lonely_cli, server):
+    assert lonely_cli("--json", "--endpoints", server.url, "put", "k", "v").stdout.startswith(b"{")
+    assert lonely_cli("get", "k", "--endpoints", server.address, "--json").stdout.startswith(b"{")
+    assert lonely_cli("get", f"--endpoints=localhost:{server.port}/", "k").stdout == b"v"
+
+
+def test_a_dead_endpoint_is_passed_over(cli, server, nowhere):
+    cli("put", "k", "v", env={"WATCHKV_ENDPOINTS": f"{nowhere},{server.url}"})
+    assert cli("get", "k").stdout == b"v"
+
+
+def test_loopback_ignores_a_proxy(cli, nowhere):
+    proxies = dict.fromkeys(["grpc_proxy", "http_proxy", "https_proxy"], nowhere)
+    cli("put", "k", "v", env={**proxies, "no_proxy": "", "no_grpc_proxy": ""})
+    assert cli("get", "k").stdout == b"v"
+
+
+def test_a_write_with_no_verdict_is_sent_once_and_a_read_again(background):
+    calls = []
+
+    def fail_twice(request, context):
+        calls.append(request)
+        code = grpc.StatusCode.UNAVAILABLE if len(calls) < 3 else grpc.StatusCode.OUT_OF_RANGE
+        context.abort(code, f"answer {len(calls)}")
+
+    methods = {"Txn": grpc.unary_unary_rpc_method_handler(fail_twice)}
+    mock = grpc.server(
+        ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("etcdserverpb.KV", methods)]
+    )
+    cli = Cli(f"127.0.0.1:{mock.add_insecure_port('127.0.0.1:0')}", background)
+    mock.start()
+    try:
+        write = cli("put", "k", "v", "--timeout", "2m", check=False)
+        assert (write.returncode, len(calls)) == (3, 1)
+        assert b"outcome unknown" in write.stderr
+        assert cli("get", "k", "--timeout", "2m", check=False).stderr == b"watchkv: answer 3\n"
+    finally:
+        mock.stop(None).wait()
