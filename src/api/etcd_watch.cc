@@ -73,22 +73,24 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
       return std::string(ForClient(Refuse(Refusal::kCompacted)).message());
     }
     if (range.empty()) return "mvcc: watcher range is empty";
-    if (request.watch_id() != 0 && stream_.Has(request.watch_id())) {
+    if (request.watch_id() != 0 && IsTaken(request.watch_id())) {
       return "mvcc: duplicate watch ID provided on the WatchStream";
     }
-    if (stream_.size() >= kMaxWatchesPerStream) {
+    if (stream_.size() + compacted_ids_.size() >= kMaxWatchesPerStream) {
       return "watchkv: a stream holds at most " + std::to_string(kMaxWatchesPerStream) + " watches";
     }
     return "";
   }
 
+  bool IsTaken(std::int64_t id) const { return stream_.Has(id) || compacted_ids_.contains(id); }
+
   std::int64_t TakeFreeId() {
-    while (stream_.Has(next_id_)) ++next_id_;
+    while (IsTaken(next_id_)) ++next_id_;
     return next_id_++;
   }
 
   void Cancel(std::int64_t id) {
-    if (!stream_.Cancel(id)) return;
+    if (!stream_.Cancel(id) && compacted_ids_.erase(id) == 0) return;
     WatchResponse response;
     response.set_canceled(true);
     Send(response.SerializeAsString(), id, context_.store.window().current);
@@ -122,6 +124,7 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
 
   void SendFailure(const Watcher& watcher, const absl::Status& cause) override {
     if (RefusalOf(cause) != Refusal::kCompacted) return Fail(cause);
+    compacted_ids_.insert(watcher.id);
     WatchResponse response;
     response.set_canceled(true);
     response.set_compact_revision(context_.store.window().compacted);
@@ -130,6 +133,8 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
   }
 
   watch::Stream stream_;
+  // As in etcd, a watch that compaction ended keeps its id until the client cancels it.
+  absl::flat_hash_set<std::int64_t> compacted_ids_;
   std::int64_t next_id_ = 0;
 };
 

@@ -1,8 +1,8 @@
 #include "net/grpc_framing.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/io/gzip_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -17,21 +17,24 @@ namespace {
 constexpr std::size_t kPrefixBytes = 5;
 
 absl::Status Inflate(std::string_view compressed, std::string& out) {
-  namespace io = google::protobuf::io;
-  io::ArrayInputStream input(compressed.data(), static_cast<int>(compressed.size()));
-  io::GzipInputStream gzip(&input, io::GzipInputStream::GZIP);
-  out.clear();
-  const void* piece = nullptr;
-  int size = 0;
-  while (gzip.Next(&piece, &size)) {
-    out.append(static_cast<const char*>(piece), size);
-    if (out.size() > kMaxMessageBytes) {
-      return absl::ResourceExhaustedError(
-          fmt::format("grpc: received message after decompression larger than max ({} vs. {})",
-                      out.size(), kMaxMessageBytes));
-    }
+  constexpr int kGzipOnly = MAX_WBITS + 16;
+  z_stream gzip{.next_in = reinterpret_cast<const Bytef*>(compressed.data()),
+                .avail_in = static_cast<uInt>(compressed.size())};
+  int state = inflateInit2(&gzip, kGzipOnly);
+  while (state == Z_OK && gzip.total_out <= kMaxMessageBytes) {
+    out.resize(std::min(2 * (gzip.total_out + compressed.size()) + 1, kMaxMessageBytes + 1));
+    gzip.next_out = reinterpret_cast<Bytef*>(&out[gzip.total_out]);
+    gzip.avail_out = out.size() - gzip.total_out;
+    state = inflate(&gzip, Z_NO_FLUSH);
   }
-  if (gzip.ZlibErrorCode() != Z_STREAM_END) {
+  out.resize(gzip.total_out);
+  inflateEnd(&gzip);
+  if (out.size() > kMaxMessageBytes) {
+    return absl::ResourceExhaustedError(
+        fmt::format("grpc: received message after decompression larger than max ({} vs. {})",
+                    out.size(), kMaxMessageBytes));
+  }
+  if (state != Z_STREAM_END || gzip.avail_in != 0) {
     return absl::InternalError("grpc: failed to decompress the received message");
   }
   return absl::OkStatus();
