@@ -1,0 +1,71 @@
+#include "bench/kv_loads.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+namespace watchkv::bench {
+
+Write MakePut(Trial& trial, std::uint32_t key, etcdserverpb::PutRequest& request) {
+  const Write write = trial.ledger.Begin(key);
+  trial.dataset.MakeKey(key, *request.mutable_key());
+  trial.dataset.MakeValue(write, *request.mutable_value());
+  return write;
+}
+
+void CheckNewest(Trial& trial, std::uint32_t key, const mvccpb::KeyValue& kv) {
+  const Write write = trial.dataset.Identify(kv.key(), kv.value());
+  if (write.key != key) Fail("read {} in place of key number {}", kv.key(), key);
+  if (kv.mod_revision() != trial.ledger.newest_revision(key)) {
+    Fail("read {} of revision {}, not {}", kv.key(), kv.mod_revision(),
+         trial.ledger.newest_revision(key));
+  }
+  trial.ledger.Observe(write, kv.mod_revision());
+}
+
+Puts::Puts(Trial& trial, Shape shape)
+    : Load(trial, kPutMethod, shape),
+      choose_key([&dataset = trial.dataset] { return dataset.RandomBelow(dataset.keys()); }),
+      writes_(shape.in_flight) {}
+
+const Message& Puts::MakeRequest(std::size_t slot) {
+  writes_[slot] = MakePut(trial_, choose_key(), request_);
+  return request_;
+}
+
+void Puts::CheckReply(std::size_t slot, std::string_view reply) {
+  Parse(reply, reply_);
+  trial_.ledger.Acknowledge(writes_[slot], reply_.header().revision());
+}
+
+const Message& Gets::MakeRequest(std::size_t slot) {
+  keys_[slot] = trial_.dataset.RandomBelow(trial_.dataset.keys());
+  trial_.dataset.MakeKey(keys_[slot], *request_.mutable_key());
+  return request_;
+}
+
+void Gets::CheckReply(std::size_t slot, std::string_view reply) {
+  Parse(reply, reply_);
+  const int expected = trial_.ledger.newest_revision(keys_[slot]) == 0 ? 0 : 1;
+  if (reply_.kvs_size() != expected || reply_.count() != expected) {
+    Fail("a get of key number {} gave {} keys and the count {}, not {}", keys_[slot],
+         reply_.kvs_size(), reply_.count(), expected);
+  }
+  if (expected == 1) CheckNewest(trial_, keys_[slot], reply_.kvs(0));
+}
+
+void Fill(Trial& trial) {
+  std::vector<std::uint32_t> order(trial.dataset.keys());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, std::mt19937_64(trial.settings.seed));
+  Puts puts(trial, kBusy);
+  puts.choose_key = [next = order.begin()]() mutable { return *next++; };
+  puts.Run(std::ssize(order));
+}
+
+void ReadBack(Trial& trial) {
+  trial.CheckTotals();
+  Gets(trial, kBusy).Run(5000);
+}
+
+}  // namespace watchkv::bench

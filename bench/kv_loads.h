@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "bench/load.h"
+#include "etcd/kv.pb.h"
+
+namespace watchkv::bench {
+
+// Enters a new write to `key` in the ledger, and fills `request` with it.
+Write MakePut(Trial& trial, std::uint32_t key, etcdserverpb::PutRequest& request);
+// Fails unless `kv` is the newest write to `key`. No write may be in flight.
+void CheckNewest(Trial& trial, std::uint32_t key, const mvccpb::KeyValue& kv);
+
+class Puts : public Load {
+ public:
+  Puts(Trial& trial, Shape shape);
+
+  // Called once for each put, just before it is sent. Random unless replaced.
+  std::function<std::uint32_t()> choose_key;
+
+ private:
+  const Message& MakeRequest(std::size_t slot) override;
+  void CheckReply(std::size_t slot, std::string_view reply) override;
+
+  std::vector<Write> writes_;
+  etcdserverpb::PutRequest request_;
+  etcdserverpb::PutResponse reply_;
+};
+
+// Linearizable reads of random keys, written or not.
+class Gets : public Load {
+ public:
+  Gets(Trial& trial, Shape shape) : Load(trial, kRangeMethod, shape), keys_(shape.in_flight) {}
+
+ private:
+  const Message& MakeRequest(std::size_t slot) override;
+  void CheckReply(std::size_t slot, std::string_view reply) override;
+
+  std::vector<std::uint32_t> keys_;
+  etcdserverpb::RangeRequest request_;
+  etcdserverpb::RangeResponse reply_;
+};
+
+// Puts every key once, in an order unrelated to the keys' own.
+void Fill(Trial& trial);
+// Checks the store's totals and a sample of its keys against the ledger.
+void ReadBack(Trial& trial);
+
+}  // namespace watchkv::bench

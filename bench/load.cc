@@ -1,0 +1,91 @@
+#include "bench/load.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace watchkv::bench {
+
+class Load::Slot : public Call {
+ public:
+  Slot(Load& load, std::string_view method, std::size_t index)
+      : Call(method, kUnary),
+        load_(load),
+        connection_(load.connections_[index % load.connections_.size()]),
+        index_(index) {}
+
+  void Start() {
+    Send(load_.MakeRequest(index_));
+    connection_.Start(*this);
+    started_ = Clock::now();
+  }
+
+ private:
+  void OnReply(std::string_view reply) override { load_.CheckReply(index_, reply); }
+
+  void OnFinish() override {
+    Meter& meter = load_.trial_.meter;
+    if (load_.metering_ != kUnmetered) meter.AddLatency(Clock::now() - started_);
+    if (load_.metering_ == kCountAndTime) meter.AddOperations(1);
+    load_.free_slots_.push_back(this);
+    load_.StartAllowed();
+  }
+
+  Load& load_;
+  Connection& connection_;
+  std::size_t index_;
+  Clock::time_point started_;
+};
+
+Load::Load(Trial& trial, std::string_view method, Shape shape) : trial_(trial) {
+  while (connections_.size() < shape.connections) {
+    connections_.emplace_back(trial.loop, trial.server.port());
+  }
+  while (slots_.size() < shape.in_flight) {
+    slots_.push_back(std::make_unique<Slot>(*this, method, slots_.size()));
+    free_slots_.push_back(slots_.back().get());
+  }
+}
+
+Load::~Load() = default;
+
+void Load::Allow(std::int64_t calls) {
+  allowed_ += calls;
+  StartAllowed();
+}
+
+void Load::StartAllowed() {
+  for (; allowed_ > 0 && !free_slots_.empty(); --allowed_) {
+    free_slots_.back()->Start();
+    free_slots_.pop_back();
+  }
+}
+
+void Load::Pace(Clock::duration interval, Clock::time_point deadline,
+                const std::function<bool()>& done) {
+  if (next_paced_ == Clock::time_point()) next_paced_ = Clock::now();
+  for (auto now = Clock::now(); now < deadline && !done(); now = Clock::now()) {
+    for (; next_paced_ <= now; next_paced_ += interval) Allow(1);
+    trial_.loop.RunUntil(done, std::min(next_paced_, deadline));
+  }
+}
+
+void Load::Drain() {
+  allowed_ = 0;
+  next_paced_ = {};
+  trial_.loop.RunUntil([&] { return free_slots_.size() == slots_.size(); });
+}
+
+void Load::Run(std::int64_t calls) {
+  Allow(calls);
+  trial_.loop.RunUntil([&] { return allowed_ == 0; });
+  Drain();
+}
+
+Result Load::Measure() {
+  Allow(std::numeric_limits<std::int64_t>::max());
+  Result result = trial_.Measure([&](Clock::time_point end) { trial_.loop.RunUntil(end); });
+  Drain();
+  return result;
+}
+
+}  // namespace watchkv::bench

@@ -1,0 +1,63 @@
+#include <cstdio>
+#include <exception>
+#include <thread>
+
+#include "bench/floor.h"
+#include "bench/options.h"
+#include "bench/table.h"
+
+namespace watchkv::bench {
+namespace {
+
+void PrintFloor(std::string_view step, const Histogram& times) {
+  fmt::print("Floor: {} takes {} (p99 {})\n", step, FormatSeconds(times.Quantile(0.5)),
+             FormatSeconds(times.Quantile(0.99)));
+}
+
+void PrintConditions(const std::vector<Settings>& servers) {
+  for (const Settings& server : servers) fmt::print("{}\n", server.program.Version(server.scratch));
+  const Settings& settings = servers.front();
+  fmt::print("{} cores, --duration {} --scale {} --seed {}\n", std::thread::hardware_concurrency(),
+             Seconds(settings.duration), settings.scale, settings.seed);
+  PrintFloor("an append with fdatasync", TimeSyncedAppends(settings.scratch));
+  PrintFloor("a loopback round trip", TimeLoopbackRoundTrips());
+  fmt::print("\n");
+}
+
+// Returns whether every workload passed its checks. One that fails does not stop the others.
+bool Run(const Options& options) {
+  PrintConditions(options.servers);
+  PrintHeading();
+  bool passed = true;
+  for (const Workload& workload : options.workloads) {
+    std::vector<Row> rows;
+    for (const Settings& server : options.servers) {
+      try {
+        rows.push_back({server.program.name(), workload.run(server)});
+      } catch (const std::exception& error) {
+        FailIfInterrupted();
+        fmt::print(stderr, "FAILED: {} on {}: {}\n", workload.name, server.program.name(),
+                   error.what());
+        passed = false;
+      }
+    }
+    PrintWorkload(workload.name, rows);
+  }
+  return passed;
+}
+
+}  // namespace
+}  // namespace watchkv::bench
+
+int main(int argc, char** argv) {
+  namespace bench = watchkv::bench;
+  try {
+    const auto parsed = bench::ParseOptions(argc, argv);
+    if (const int* status = std::get_if<int>(&parsed)) return *status;
+    bench::CatchStopSignals();
+    return bench::Run(std::get<bench::Options>(parsed)) ? 0 : 1;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "watchkv-bench: %s\n", error.what());
+    return bench::StopSignal() == 0 ? 1 : 128 + bench::StopSignal();
+  }
+}

@@ -1,0 +1,88 @@
+#include "bench/options.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <random>
+
+namespace watchkv::bench {
+namespace {
+
+constexpr const char* kSummary =
+    R"(Runs each workload against watchkv and etcd in turn, and prints a table.
+Every run gets a new server with an empty folder under build/. Both sync each write before they
+reply and keep their default settings, except that etcd's quota is raised to 8 GiB. Values do not
+compress. Every reply and event is checked; a wrong one fails its workload, and the exit status is 1.
+)";
+
+constexpr const char* kLegend = R"(
+Columns:
+  CPU/op      The server's user and system time, over all its threads, per operation.
+  memory      The server's peak resident set, mapped files included.
+  client/op   The load generator's own CPU per operation. It shares the cores with the server.
+  ratio       How many times better watchkv is; below 1, etcd is better.
+
+Examples:
+  scripts/bench
+  scripts/bench --only watchkv --duration 20 put get
+  scripts/bench --duration 1 --scale 0.05)";
+
+std::string DescribeWorkloads(const std::vector<Workload>& workloads) {
+  std::string text = "Workloads (sizes at scale 1):\n";
+  for (const Workload& workload : workloads) {
+    std::string_view label = workload.name;
+    for (const std::string& line : CLI::detail::split(std::string(workload.description), '\n')) {
+      text += fmt::format("  {:<12}{}\n", std::exchange(label, ""), line);
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::variant<Options, int> ParseOptions(int argc, char** argv) {
+  const std::vector<Workload> all = AllWorkloads();
+  std::vector<std::string> known;
+  known.reserve(all.size());
+  for (const Workload& workload : all) known.emplace_back(workload.name);
+
+  const auto binaries = std::filesystem::canonical("/proc/self/exe").parent_path();
+  const auto build = binaries.parent_path();
+  std::string watchkv = binaries / "watchkv";
+  std::string etcd = build / "deps/etcd/usr/bin/etcd";
+  std::vector<std::string> chosen;
+  std::string only;
+  double seconds = 5;
+  double scale = 1;
+  std::uint64_t seed = std::random_device()();
+
+  CLI::App app(kSummary, "scripts/bench");
+  app.footer(DescribeWorkloads(all) + kLegend);
+  app.add_option("WORKLOAD", chosen, "Those to run; all by default")
+      ->check(CLI::IsMember(known).description(""));
+  app.add_option("--duration", seconds, "Seconds to measure, after warming up for a fifth of that")
+      ->check(CLI::Range(0.1, 3600.0).description(""))
+      ->capture_default_str();
+  app.add_option("--scale", scale, "Multiplies the numbers of keys, revisions and watchers")
+      ->check(CLI::Range(0.001, 100.0).description(""))
+      ->capture_default_str();
+  app.add_option("--seed", seed, "Decides keys and values; fresh by default, and printed");
+  app.add_option("--only", only, "Run one server")->check(CLI::IsMember({"watchkv", "etcd"}));
+  app.add_option("--watchkv", watchkv, "Another watchkv binary")->check(CLI::ExistingFile);
+  app.add_option("--etcd", etcd, "Another etcd binary")->check(CLI::ExistingFile);
+  CLI11_PARSE(app, argc, argv);
+
+  Options options;
+  for (const std::string& name : chosen.empty() ? known : chosen) {
+    options.workloads.push_back(*std::ranges::find(all, name, &Workload::name));
+  }
+  const auto duration = std::chrono::round<Clock::duration>(std::chrono::duration<double>(seconds));
+  for (const Program& program :
+       {Program{Program::kWatchkv, watchkv}, Program{Program::kEtcd, etcd}}) {
+    if (!only.empty() && only != program.name()) continue;
+    options.servers.push_back(
+        {.program = program, .scratch = build, .duration = duration, .seed = seed, .scale = scale});
+  }
+  return options;
+}
+
+}  // namespace watchkv::bench

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/result.h"
+
+namespace watchkv::bench {
+
+struct Row {
+  std::string_view server;
+  Result result;
+};
+
+std::string FormatSeconds(double seconds);
+
+void PrintHeading();
+// With two rows it adds how many times better the first is.
+void PrintWorkload(std::string_view name, const std::vector<Row>& rows);
+
+}  // namespace watchkv::bench

@@ -1,0 +1,70 @@
+#include "bench/trial.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bench/connection.h"
+#include "etcd/kv.pb.h"
+
+namespace watchkv::bench {
+namespace {
+
+class SingleCall : public Call {
+ public:
+  SingleCall(std::string_view method, Message& reply) : Call(method, kUnary), reply_(reply) {}
+
+  bool finished() const { return finished_; }
+
+ private:
+  void OnReply(std::string_view reply) override { Parse(reply, reply_); }
+  void OnFinish() override { finished_ = true; }
+
+  Message& reply_;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+std::uint32_t Settings::Scaled(std::uint32_t count) const { return std::ceil(count * scale); }
+
+std::uint32_t Settings::keys() const { return std::max(Scaled(100'000), 1000U); }
+
+Trial::Trial(const Settings& settings, std::uint32_t keys, std::size_t value_bytes)
+    : settings(settings),
+      server(settings.program, settings.scratch),
+      dataset(settings.seed, keys, value_bytes),
+      ledger(keys) {
+  // etcd listens before it has elected itself; this call waits for that.
+  CheckTotals();
+}
+
+void Trial::Invoke(std::string_view method, const Message& request, Message& reply) {
+  SingleCall call(method, reply);
+  Connection connection(loop, server.port());
+  call.Send(request);
+  connection.Start(call);
+  loop.RunUntil([&] { return call.finished(); });
+}
+
+void Trial::CheckTotals() {
+  etcdserverpb::RangeRequest request;
+  request.set_key(std::string(Dataset::kPrefix));
+  request.set_range_end(PrefixEnd(Dataset::kPrefix));
+  request.set_count_only(true);
+  etcdserverpb::RangeResponse reply;
+  Invoke(kRangeMethod, request, reply);
+  if (reply.count() != ledger.written_keys() ||
+      reply.header().revision() != ledger.last_revision()) {
+    Fail("the store has {} keys at revision {}, not {} at {}", reply.count(),
+         reply.header().revision(), ledger.written_keys(), ledger.last_revision());
+  }
+}
+
+Result Trial::Measure(const std::function<void(Clock::time_point)>& run) {
+  run(Clock::now() + settings.warm_up());
+  meter.Start(server.process());
+  run(Clock::now() + settings.duration);
+  return meter.Read(server.process());
+}
+
+}  // namespace watchkv::bench

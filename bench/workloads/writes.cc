@@ -1,0 +1,98 @@
+#include "bench/kv_loads.h"
+#include "bench/workloads/workloads.h"
+
+namespace watchkv::bench {
+namespace {
+
+Result MeasurePuts(const Settings& settings, std::size_t value_bytes, Shape shape) {
+  Trial trial(settings, settings.keys(), value_bytes);
+  Result result = Puts(trial, shape).Measure();
+  ReadBack(trial);
+  return result;
+}
+
+// Kubernetes's update: put if the key is still at the revision we know, or else read it.
+class CompareAndPuts : public Load {
+ public:
+  CompareAndPuts(Trial& trial, Shape shape)
+      : Load(trial, kTxnMethod, shape),
+        writes_(shape.in_flight),
+        compare_(*request_.add_compare()),
+        put_(*request_.add_success()->mutable_request_put()),
+        get_(*request_.add_failure()->mutable_request_range()) {
+    compare_.set_target(etcdserverpb::Compare::MOD);
+  }
+
+  // The measured transactions all succeed, as they would on a server that never compared.
+  void CheckStaleCompareFails() {
+    Aim(0, trial_.ledger.newest_revision(0) - 1);
+    trial_.Invoke(kTxnMethod, request_, reply_);
+    if (reply_.succeeded()) Fail("a transaction succeeded although its compare was stale");
+  }
+
+ private:
+  void Aim(std::uint32_t key, std::int64_t revision) {
+    trial_.dataset.MakeKey(key, *compare_.mutable_key());
+    compare_.set_mod_revision(revision);
+    get_.set_key(compare_.key());
+  }
+
+  const Message& MakeRequest(std::size_t slot) override {
+    // Each slot has keys of its own, so no two transactions conflict.
+    const std::size_t slots = writes_.size();
+    const std::uint32_t key =
+        trial_.dataset.RandomBelow(trial_.dataset.keys() / slots) * slots + slot;
+    Aim(key, trial_.ledger.newest_revision(key));
+    writes_[slot] = MakePut(trial_, key, put_);
+    return request_;
+  }
+
+  void CheckReply(std::size_t slot, std::string_view reply) override {
+    Parse(reply, reply_);
+    if (!reply_.succeeded() || reply_.responses_size() != 1 ||
+        !reply_.responses(0).has_response_put()) {
+      Fail("a transaction with a true compare did not put key number {}", writes_[slot].key);
+    }
+    trial_.ledger.Acknowledge(writes_[slot], reply_.header().revision());
+  }
+
+  std::vector<Write> writes_;
+  etcdserverpb::TxnRequest request_;
+  etcdserverpb::Compare& compare_;
+  etcdserverpb::PutRequest& put_;
+  etcdserverpb::RangeRequest& get_;
+  etcdserverpb::TxnResponse reply_;
+};
+
+Result MeasureTransactions(const Settings& settings) {
+  Trial trial(settings, settings.keys(), 1536);
+  Fill(trial);
+  CompareAndPuts transactions(trial, kBusy);
+  Result result = transactions.Measure();
+  transactions.CheckStaleCompareFails();
+  ReadBack(trial);
+  return result;
+}
+
+}  // namespace
+
+std::vector<Workload> WriteWorkloads() {
+  return {
+      {"put", "Puts of 256 B to random keys out of 100,000; 256 in flight on 16 connections.",
+       [](const Settings& settings) { return MeasurePuts(settings, 256, kBusy); }},
+      {"put-one", "The same puts, one in flight. Compare its latency with the floor.",
+       [](const Settings& settings) {
+         return MeasurePuts(settings, 256, {.in_flight = 1, .connections = 1});
+       }},
+      {"put-large", "Puts of 16 KiB; 64 in flight on 16 connections.",
+       [](const Settings& settings) {
+         return MeasurePuts(settings, 16 << 10, {.in_flight = 64, .connections = 16});
+       }},
+      {"txn",
+       "Transactions that compare a revision and put 1.5 KiB, as Kubernetes updates an\n"
+       "object, on 100,000 existing keys; 256 in flight on 16 connections.",
+       MeasureTransactions},
+  };
+}
+
+}  // namespace watchkv::bench
