@@ -3,6 +3,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 
 #include <CLI/CLI.hpp>
@@ -98,6 +99,9 @@ void Declare(CLI::App& app, server::Config& config) {
       ->check(CLI::NonNegativeNumber.description(""))
       ->type_name("SIZE")
       ->default_str(absl::StrCat(config.cache_bytes >> 20, "MiB"));
+  AddNumber(app, "--network-threads", config.network_threads, 0,
+            "Threads that serve connections (default: one per two cores)")
+      ->check(CLI::Range(0, 256));
 }
 
 void Declare(CLI::App& app, PutCommand& command) {
@@ -208,7 +212,14 @@ void Parse(CLI::App& app, std::vector<std::string>& arguments, Invocation& invoc
     throw CLI::ValidationError("write -- before the word ++");
   }
   std::ranges::reverse(arguments);
-  app.parse(arguments);
+  try {
+    app.parse(arguments);
+  } catch (const CLI::ExtrasError&) {
+    // CLI11 lists them backwards.
+    const bool chosen = !app.get_subcommands().empty();
+    throw CLI::ValidationError(absl::StrCat(chosen ? "not expected: " : "unknown subcommand: ",
+                                            absl::StrJoin(app.remaining(/*recurse=*/true), " ")));
+  }
   if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
   if (!program.empty()) {
     std::get<WatchCommand>(std::get<ClientCommand>(invocation.command)).program =

@@ -17,7 +17,7 @@ enum ExitStatus { kSuccess = 0, kFailure = 1, kUsage = 2, kOutcomeUnknown = 3 };
 
 ExitStatus Exit(const absl::Status& status, ExitStatus on_error) {
   if (status.ok()) return kSuccess;
-  Report(status);
+  Report(Reason(status));
   return on_error;
 }
 

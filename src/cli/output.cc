@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <absl/strings/strip.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -52,6 +53,9 @@ void Report(std::string_view message) {
   std::fputs(("watchkv: " + Escape(message) + '\n').c_str(), stderr);
 }
 
-void Report(const absl::Status& status) { Report(std::string(status.message())); }
+std::string Reason(const absl::Status& status) {
+  return std::string(
+      absl::StripPrefix(absl::StripPrefix(status.message(), "watchkv: "), "etcdserver: "));
+}
 
 }  // namespace watchkv::cli

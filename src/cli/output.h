@@ -24,6 +24,8 @@ class Output {
 
 // Prints one escaped line on standard error.
 void Report(std::string_view message);
-void Report(const absl::Status& status);
+
+// The message, without the name that a server puts before it.
+std::string Reason(const absl::Status& status);
 
 }  // namespace watchkv::cli

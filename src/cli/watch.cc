@@ -60,7 +60,7 @@ class Observer {
       case Type::kReset:
         return Mark(JsonLine({{"type", "reset"}}), "reset: the snapshot starts over");
       case Type::kDisconnected:
-        Report(absl::StrCat("connection lost (", event.status.message(), "); reconnecting"));
+        Report(absl::StrCat("connection lost (", Reason(event.status), "); reconnecting"));
         break;
       case Type::kReconnected:
         Report("reconnected");
@@ -68,7 +68,7 @@ class Observer {
       case Type::kProgress:
         break;
       case Type::kEnded:
-        return {event.status.code(), absl::StrCat("the watch ended: ", event.status.message())};
+        return {event.status.code(), absl::StrCat("the watch ended: ", Reason(event.status))};
     }
     return absl::OkStatus();
   }

@@ -109,8 +109,8 @@ absl::StatusOr<TxnResult> Client::Commit(const Txn& txn) const {
     result = Decode(txn, response);
     return result.status();
   };
-  const absl::Status status = OnlyReads(txn) ? connector_->Read(After(timeout_), attempt)
-                                             : connector_->Write(After(timeout_), attempt);
+  absl::Status status = OnlyReads(txn) ? connector_->Read(After(timeout_), attempt)
+                                       : connector_->Write(After(timeout_), attempt);
   if (!status.ok()) return status;
   return result;
 }
@@ -158,7 +158,7 @@ absl::StatusOr<ListPage> Client::List(const std::string& path, const ListOptions
   request.set_page_token(options.page_token);
   request.set_keys_only(options.keys_only);
   v1::ListResponse response;
-  const absl::Status status =
+  absl::Status status =
       connector_->Read(After(timeout_), [&](Connection& connection, Deadline deadline) {
         return connection.Call(request, response, deadline);
       });

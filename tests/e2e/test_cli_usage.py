@@ -36,7 +36,7 @@ def test_help_shows_examples(lonely_cli, name):
 @pytest.mark.parametrize(
     "line, cause",
     [
-        ("frobnicate", "frobnicate"),
+        ("frobnicate k", "unknown subcommand: frobnicate k"),
         ("--json", "subcommand"),
         ("put", "KEY"),
         ("put k v extra", "extra"),
@@ -63,6 +63,8 @@ def test_help_shows_examples(lonely_cli, name):
         ("watch k --puts-only --deletes-only", "--puts-only"),
         ("watch k --count 0", "--count"),
         ("serve --cache-bytes lots", "--cache-bytes"),
+        ("serve --network-threads -1", "--network-threads"),
+        ("serve --network-threads 9999", "--network-threads"),
         ("serve --cache-bytes -1", "--cache-bytes"),
         ("serve --watch-progress-notify-interval soon", "duration"),
     ],
