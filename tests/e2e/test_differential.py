@@ -6,6 +6,7 @@ For a long run: WATCHKV_E2E_SEEDS=1-200 WATCHKV_E2E_STEPS=10000
 import pytest
 from differential.run import Run
 from harness import errors
+from harness.servers import SEVERAL_THREADS
 from harness.settings import seeds, steps
 
 
@@ -27,7 +28,7 @@ def test_same_answers_as_etcd(server, etcd_server, seed):
     exercise(Run(server, etcd_server, seed), steps(1500))
 
 
-@pytest.mark.server_flags("--cache-bytes=1000")
+@pytest.mark.server_flags("--cache-bytes=1000", SEVERAL_THREADS)
 @pytest.mark.parametrize("seed", seeds(2))
 def test_same_answers_from_disk_and_across_restarts(server, etcd_server, seed):
     exercise(Run(server, etcd_server, f"disk {seed}"), steps(1500), restart_every=200)

@@ -10,10 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
+import pytest
 from harness import ops
 from harness.model import EVERYTHING
 from harness.native_watch import Follower
 from harness.programs import asan_options
+from harness.servers import SEVERAL_THREADS
 from harness.settings import KIB, MIB, wait_until
 
 
@@ -44,6 +46,7 @@ def write_until_cut_off(client, name, acknowledged):
             acknowledged += [(revision, each, value) for each in keys]
 
 
+@pytest.mark.server_flags(SEVERAL_THREADS)
 def test_100_kills_under_load_lose_no_write_and_a_watcher_sees_each_once(server, cli):
     watch = cli.start("watch", "/load", "--tree", "--json")
     watch.wait_for_lines(1)

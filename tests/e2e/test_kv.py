@@ -8,6 +8,7 @@ from grpc import StatusCode
 from harness import errors, ops
 from harness.client import refused
 from harness.protos import etcd
+from harness.servers import SEVERAL_THREADS
 from harness.settings import MAX_REQUEST_BYTES, MIB
 
 
@@ -164,7 +165,7 @@ def test_concurrent_compare_and_swaps_have_one_winner(client):
         assert winners == [client.get(b"k")]
 
 
-@pytest.mark.server_flags("--cache-bytes=2000")
+@pytest.mark.server_flags("--cache-bytes=2000", SEVERAL_THREADS)
 def test_a_read_among_writes_and_compactions_shows_one_whole_revision(server, client):
     keys = [b"k%04d" % n for n in range(3000)]
     client.put_many((key, b"") for key in keys)

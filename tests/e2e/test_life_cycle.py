@@ -14,7 +14,7 @@ from harness.model import EVERYTHING
 from harness.native_watch import Follower
 from harness.programs import run
 from harness.protos import health
-from harness.servers import READY, ReservedPort
+from harness.servers import READY, SEVERAL_THREADS, ReservedPort
 from harness.settings import KIB, WATCHKV, wait_until
 
 Health = health.HealthCheckResponse
@@ -117,6 +117,7 @@ def test_a_bad_url_is_refused(make_server, flag, url):
     assert not server.data_dir.exists()
 
 
+@pytest.mark.server_flags(SEVERAL_THREADS)
 def test_sigterm_answers_the_writes_it_took_and_ends_watches_as_unavailable(server, client):
     stream, follower = client.watch_stream(), Follower(client, EVERYTHING).attach()
     stream.attach(ops.ALL, ops.ALL)
@@ -146,6 +147,7 @@ def test_sigterm_answers_the_writes_it_took_and_ends_watches_as_unavailable(serv
     assert {kv.key for kv in stored} == acknowledged
 
 
+@pytest.mark.server_flags(SEVERAL_THREADS)
 def test_sigterm_does_not_wait_for_ever_on_stalled_or_silent_clients(server, client):
     server.connect(SMALL_WINDOW).watch_stream().attach(b"k")
     with socket.create_connection(("127.0.0.1", server.port)):

@@ -146,12 +146,14 @@ def test_a_compaction_during_a_snapshot_never_leaves_a_silent_gap(server, client
 
 def test_a_slow_reader_gets_every_change(server, client):
     follower = Follower(server.connect(USUAL_LIMIT), tree(b"/big")).attach()
-    assert keys(follower.read_through(load_big_tree(client)).changes) == BIG_KEYS
+    load_big_tree(client)
+    assert keys(follower.read_through(client.push_history_to_disk()).changes) == BIG_KEYS
 
 
 def test_a_slow_reader_overtaken_by_compaction_is_told_so(server, client):
     follower = Follower(server.connect(SMALL_WINDOW), tree(b"/big")).attach()
-    revision = load_big_tree(client)
+    load_big_tree(client)
+    revision = client.push_history_to_disk()
     client.compact(revision)
     with refused(StatusCode.OUT_OF_RANGE):
         follower.read_through(revision)
@@ -209,6 +211,7 @@ def test_a_cursor_is_refused_by_a_wiped_store_and_by_an_older_copy(server, clien
         ({"selectors": [EVERYTHING] * 1025}, "selector"),
         ({"selectors": [EVERYTHING, {}]}, "selector"),
         ({"selectors": [{"key": b""}]}, "key"),
+        ({"selectors": [tree(b"")]}, "path"),
         ({"selectors": [{"glob": b"/a\\"}]}, "backslash"),
         ({"selectors": [{"range": {"begin": b"b", "end": b"a"}}]}, "range"),
         ({"mode": 9}, "mode"),

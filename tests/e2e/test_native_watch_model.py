@@ -8,6 +8,7 @@ import pytest
 from harness.model import tree
 from harness.native_watch import Follower
 from harness.protos import native
+from harness.servers import SEVERAL_THREADS
 from harness.settings import seeds, steps
 from harness.trees import TreeWriter, random_path
 
@@ -68,7 +69,7 @@ def check(follower, model):
 @pytest.mark.parametrize("cache_bytes", [0, 1 << 28])
 @pytest.mark.parametrize("seed", seeds(2))
 def test_watches_begun_and_resumed_among_writes_match_the_model(make_server, seed, cache_bytes):
-    server = make_server(f"--cache-bytes={cache_bytes}").start()
+    server = make_server(f"--cache-bytes={cache_bytes}", SEVERAL_THREADS).start()
     generator = random.Random(f"{seed} {cache_bytes}")
     writer, client = TreeWriter(server.connect(), seed), server.connect()
     followers = []
@@ -83,8 +84,14 @@ def test_watches_begun_and_resumed_among_writes_match_the_model(make_server, see
             interrupted = generator.choice(followers)
             interrupted.read_through(generator.randint(1, revision)).resume(client)
             writing.result()
-            if len(followers) > 150:
+            while len(followers) > 150:
                 check(followers.pop(0), writer.model)
     writer.write(20)
-    compared = [check(follower, writer.model) for follower in followers]
+    compared = [check(follower, writer.model) for follower in followers[::2]]
+
+    # The rest catch up from the disk, since a restarted server has no changes in memory.
+    client = server.restart()
+    for follower in followers[1::2]:
+        follower.resume(client)
+        compared.append(check(follower, writer.model))
     assert sum(count > 0 for count in compared) > len(compared) / 2

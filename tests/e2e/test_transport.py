@@ -15,6 +15,7 @@ from harness.client import make_stub, refused
 from harness.model import EVERYTHING
 from harness.protos import etcd, native, reflection
 from harness.raw import RawConnection, frame
+from harness.servers import SEVERAL_THREADS
 from harness.settings import KIB, MIB
 
 PUT = "/etcdserverpb.KV/Put"
@@ -105,6 +106,7 @@ def test_grpcio_cancels_1200_watches_and_keeps_its_connection(client):
     assert ops.revisions(next(survivor).events) == [2]
 
 
+@pytest.mark.server_flags(SEVERAL_THREADS)
 def test_calls_canceled_or_cut_off_while_under_way_harm_no_other(connect, client):
     stream = client.watch_stream()
     stream.attach(b"k")
@@ -124,6 +126,7 @@ def test_calls_canceled_or_cut_off_while_under_way_harm_no_other(connect, client
     assert ops.revisions(stream.read_events(last - 1))[: last - 1] == list(range(2, last + 1))
 
 
+@pytest.mark.server_flags(SEVERAL_THREADS)
 def test_80_connections_as_kubernetes_opens(server):
     clients = [server.connect() for _ in range(80)]
     streams = [client.watch_stream() for client in clients]

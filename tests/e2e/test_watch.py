@@ -36,7 +36,7 @@ def test_a_refused_create_is_one_message_and_the_stream_goes_on(client, options,
     assert (r.watch_id, ops.outline(r.events)) == (5, [("put", b"k", 2)])
 
 
-def test_a_compacted_start_is_created_and_then_canceled(client):
+def test_a_compacted_start_is_created_and_then_canceled_and_a_cancel_is_still_confirmed(client):
     client.put(b"k")
     client.compact(client.put(b"k"))
     stream = client.watch_stream()
@@ -44,6 +44,10 @@ def test_a_compacted_start_is_created_and_then_canceled(client):
     r = stream.read()
     assert (r.watch_id, r.created, r.canceled, r.compact_revision) == (watch_id, False, True, 3)
     assert not r.events
+    stream.cancel(watch_id)
+    stream.create(b"k")
+    r = stream.read()
+    assert (r.watch_id, r.canceled, r.compact_revision) == (watch_id, True, 0)
 
 
 def test_nothing_follows_a_confirmed_cancel_even_during_a_replay(server, client):
@@ -130,6 +134,7 @@ def test_unread_watches_see_everything_or_a_gapless_run_and_a_compaction(server,
     stream = server.connect(SMALL_WINDOW).watch_stream()
     unfinished = {stream.attach(b"k") for _ in range(300)}
     written = [client.put(b"k", bytes(2 * KIB)) for _ in range(100)]
+    client.push_history_to_disk()
     client.compact(written[-10])
     seen = collections.defaultdict(list)
     compacted = 0

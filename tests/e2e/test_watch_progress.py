@@ -3,6 +3,7 @@
 import pytest
 from harness import ops
 from harness.client import SMALL_WINDOW
+from harness.servers import SEVERAL_THREADS
 from harness.settings import KIB
 
 
@@ -22,8 +23,9 @@ def test_progress_reaches_the_stores_revision_when_only_other_keys_change(client
         assert progress(stream.read()) == (-1, revision)
 
 
-def test_progress_never_overtakes_an_event(client):
-    stream = client.watch_stream()
+@pytest.mark.server_flags(SEVERAL_THREADS)
+def test_progress_never_overtakes_an_event(server, client):
+    stream = server.connect().watch_stream()
     stream.attach(b"k")
     for _ in range(200):
         revision = client.put(b"k")

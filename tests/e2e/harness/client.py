@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pb2
 
 from . import ops
 from .protos import etcd, message_class, native, pool
-from .settings import TIMEOUT
+from .settings import BEYOND_RECENT_BYTES, MIB, TIMEOUT
 
 _CHANNEL_OPTIONS = {
     "grpc.enable_http_proxy": 0,
@@ -123,6 +123,12 @@ class Client:
         puts = [ops.put(key, value) for key, value in pairs]
         for first in range(0, len(puts), 128):
             self.txn(*puts[first : first + 128])
+
+    def push_history_to_disk(self):
+        """Writes to a key of its own until earlier changes must be read from the disk."""
+        for _ in range(BEYOND_RECENT_BYTES // MIB):
+            revision = self.put(b"~filler", bytes(MIB))
+        return revision
 
     def range(self, key, end=b"", **options):
         return self.kv.Range(etcd.RangeRequest(key=key, range_end=end, **options))

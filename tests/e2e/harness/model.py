@@ -106,12 +106,14 @@ class Model:
 
     def list(self, path, revision, keys_only):
         folder = path.removesuffix(b"/") + b"/" if path else b""
-        entries = {}
+        entries, response = {}, native.ListResponse()
         # Keys come in order, so an entry takes the place of the first key that belongs to it.
         for key, kv in self.state_at(revision).items():
             if key.startswith(folder):
                 name, slash, _ = key[len(folder) :].partition(b"/")
-                entry = entries.setdefault(name, native.ListResponse.Entry(name=name))
+                if name not in entries:
+                    entries[name] = response.entries.add(name=name)
+                entry = entries[name]
                 if slash:
                     entry.has_children = True
                 else:

@@ -11,6 +11,8 @@ from .programs import Background
 from .settings import ETCD, KIB, WATCHKV
 
 READY = b"ready to serve client requests"
+# On two cores the default is one, which would leave the hand-offs between them untested.
+SEVERAL_THREADS = "--network-threads=3"
 
 
 class ReservedPort:
@@ -118,7 +120,7 @@ class Etcd(Server):
     def __init__(self, folder, flags=()):
         # Of the flags we share, etcd 3.5 still calls this one experimental.
         renamed = [re.sub("^--(?=watch-progress)", "--experimental-", flag) for flag in flags]
-        super().__init__(folder, renamed)
+        super().__init__(folder, [flag for flag in renamed if flag != SEVERAL_THREADS])
         self._peer = ReservedPort()
 
     def command(self):

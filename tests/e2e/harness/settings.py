@@ -16,6 +16,8 @@ TIMEOUT = float(os.environ.get("WATCHKV_E2E_TIMEOUT", 120))
 KIB = 1 << 10
 MIB = 1 << 20
 MAX_REQUEST_BYTES = 3 * MIB // 2
+# More than the server keeps of the newest changes in memory, where compaction does not reach.
+BEYOND_RECENT_BYTES = 32 * MIB
 
 
 def seeds(default_count):
