@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
+#include <functional>
 #include <random>
 
 namespace watchkv::bench {
@@ -11,7 +13,7 @@ constexpr const char* kSummary =
     R"(Runs each workload against watchkv and etcd in turn, and prints a table.
 Every run gets a new server with an empty folder under build/. Both sync each write before they
 reply and keep their default settings, except that etcd's quota is raised to 8 GiB. Values do not
-compress. Every reply and event is checked; a wrong one fails its workload, and the exit status is 1.
+compress. Every reply and event is checked; a wrong one fails the workload, with exit status 1.
 )";
 
 constexpr const char* kLegend = R"(
@@ -25,6 +27,14 @@ Examples:
   scripts/bench
   scripts/bench --only watchkv --duration 20 put get
   scripts/bench --duration 1 --scale 0.05)";
+
+// CLI::Range lets NaN through.
+std::function<std::string(const std::string&)> Between(double low, double high) {
+  return [=](const std::string& text) -> std::string {
+    const double value = std::strtod(text.c_str(), nullptr);
+    return value >= low && value <= high ? "" : fmt::format("must be from {} to {}", low, high);
+  };
+}
 
 std::string DescribeWorkloads(const std::vector<Workload>& workloads) {
   std::string text = "Workloads (sizes at scale 1):\n";
@@ -60,10 +70,10 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   app.add_option("WORKLOAD", chosen, "Those to run; all by default")
       ->check(CLI::IsMember(known).description(""));
   app.add_option("--duration", seconds, "Seconds to measure, after warming up for a fifth of that")
-      ->check(CLI::Range(0.1, 3600.0).description(""))
+      ->check(Between(0.1, 3600))
       ->capture_default_str();
   app.add_option("--scale", scale, "Multiplies the numbers of keys, revisions and watchers")
-      ->check(CLI::Range(0.001, 100.0).description(""))
+      ->check(Between(0.001, 100))
       ->capture_default_str();
   app.add_option("--seed", seed, "Decides keys and values; fresh by default, and printed");
   app.add_option("--only", only, "Run one server")->check(CLI::IsMember({"watchkv", "etcd"}));

@@ -59,11 +59,13 @@ std::pair<Result, std::int64_t> MeasureBesideStalled(const Settings& settings,
   const Result result = Puts(trial, kBusy).Measure();
   ReadBack(trial);
 
-  // Dropping events would be a cheap way to stay fast. Reading all of them again would take etcd
-  // minutes, so we go only well past what the window and any queue could have held.
+  // Dropping events would be a cheap way to stay fast, so one watcher reads on. Catching up can
+  // take etcd minutes: we insist only on getting well past what the window and any queue could
+  // hold.
   watchers.connection(0).SetReading(true);
-  const std::int64_t owed = std::min<std::int64_t>(trial.ledger.writes(), 10'000);
-  trial.loop.RunUntil([&] { return watchers.events() >= owed; });
+  const std::int64_t owed = trial.ledger.writes();
+  trial.loop.RunUntil([&] { return watchers.events() == owed; }, Clock::now() + settings.duration);
+  trial.loop.RunUntil([&] { return watchers.events() >= std::min<std::int64_t>(owed, 10'000); });
   return {result, trial.ledger.writes()};
 }
 
