@@ -219,7 +219,8 @@ def test_starting_before_a_compaction_is_an_error(cli, client):
 
 
 def run_for_each(cli, count, *command, env=None):
-    return cli("watch", "/", "--tree", "--from", "1", "--count", str(count), "--", *command, env=env)
+    watch = ["watch", "/", "--tree", "--from", "1", "--count", str(count)]
+    return cli(*watch, "--", *command, env=env)
 
 
 def test_a_command_gets_the_event(cli, client):
