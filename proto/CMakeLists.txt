@@ -15,7 +15,7 @@ function(watchkv_generate target suffix flags)
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
 endfunction()
 
-set(services etcd/kv etcd/watch watchkv/v1/watchkv)
+set(services etcd/kv etcd/watch watchkv/v1/watchkv watchkv/v1/observers)
 
 watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/header etcd/mvcc
                  internal/storage standard/health standard/reflection_v1
@@ -24,5 +24,5 @@ target_link_libraries(watchkv_proto PUBLIC protobuf::libprotobuf)
 
 watchkv_generate(watchkv_stubs grpc.pb
   "--grpc_out=${generated};--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>"
-  etcd/kv watchkv/v1/watchkv)
+  etcd/kv watchkv/v1/watchkv watchkv/v1/observers)
 target_link_libraries(watchkv_stubs PUBLIC watchkv_proto gRPC::grpc++)

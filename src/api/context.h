@@ -4,6 +4,7 @@
 
 #include "base/worker_pool.h"
 #include "node/proposer.h"
+#include "observe/coordinator.h"
 #include "store/store.h"
 #include "watch/hub.h"
 
@@ -17,6 +18,7 @@ struct Context {
   watch::Hub& hub;
   const node::Node& node;
   node::Proposer proposer;
+  observe::Coordinator& coordinator;
 
   // Tells this store from any other, and from what was in its folder before a wipe.
   std::uint64_t store_id;

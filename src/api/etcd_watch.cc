@@ -22,8 +22,8 @@ watch::Options OptionsOf(const WatchCreateRequest& request) {
   const auto filters = [&](int filter) {
     return std::ranges::count(request.filters(), filter) > 0;
   };
-  return {.puts = !filters(WatchCreateRequest::NOPUT),
-          .deletes = !filters(WatchCreateRequest::NODELETE),
+  return {.filter = {.puts = !filters(WatchCreateRequest::NOPUT),
+                     .deletes = !filters(WatchCreateRequest::NODELETE)},
           .previous = request.prev_kv(),
           .split_revisions = request.fragment(),
           .progress = request.progress_notify()};
@@ -108,8 +108,7 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
 
   void SendChanges(const Watcher& watcher, std::span<const store::Change* const> changes,
                    bool more) override {
-    std::string response =
-        EncodeEvents(WatchResponse::kEventsFieldNumber, changes, watcher.options);
+    std::string response = EncodeEvents(WatchResponse::kEventsFieldNumber, changes, watcher);
     wire::AppendNumber(response, WatchResponse::kFragmentFieldNumber, more);
     Send(std::move(response), watcher.id, changes.back()->id.revision);
     // An answer to a request must not come between two fragments.

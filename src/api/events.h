@@ -10,10 +10,10 @@ namespace watchkv::api {
 
 // Adds one event to an encoded response, as the repeated field with that number.
 void AppendEvent(std::string& response, int field, const store::Change& change,
-                 watch::Options options);
+                 watch::Options options, std::string_view hold = {});
 
 // The start of a response: these events, and room for a header.
 std::string EncodeEvents(int field, std::span<const store::Change* const> changes,
-                         watch::Options options);
+                         const watch::Watcher& watcher);
 
 }  // namespace watchkv::api

@@ -39,8 +39,17 @@ class Handler : public net::CallHandler {
 
   void Answer(Result<state::Reply> reply) {
     if (!reply.ok()) return Fail(reply.status());
-    state::AppendHeader(reply->body, reply->revision, context_.origin);
-    Answer(std::move(reply->body));
+    Answer(WithHeader(*std::move(reply)));
+  }
+
+  // For a unary method whose response has no fields.
+  void AnswerEmpty(const absl::Status& status) {
+    status.ok() ? Answer(std::string()) : Fail(status);
+  }
+
+  std::string WithHeader(state::Reply reply) const {
+    state::AppendHeader(reply.body, reply.revision, context_.origin);
+    return std::move(reply.body);
   }
 
   // Wraps a callback for work that may outlast this handler, so that it runs only if it has not.
@@ -49,6 +58,37 @@ class Handler : public net::CallHandler {
     return [call = call_.weak_from_this(), callback = std::move(callback)](auto outcome) mutable {
       if (const auto alive = call.lock(); alive && alive->open()) callback(std::move(outcome));
     };
+  }
+
+  // As WhileOpen, for a callback that another thread calls, once or often.
+  template <typename Callback>
+  auto FromAnyThread(Callback callback) {
+    return [&loop = context_.loop, guarded = WhileOpen(std::move(callback))](auto outcome) {
+      loop.Post([guarded = guarded, outcome = std::move(outcome)]() mutable {
+        guarded(std::move(outcome));
+      });
+    };
+  }
+
+  // Writes a command, and passes its outcome to `done`.
+  template <typename Done>
+  void Propose(internal::Command::KindCase kind, std::string_view encoded, Done done,
+               std::string_view hold = {}) {
+    context_.proposer.Propose(kind, encoded, WhileOpen(std::move(done)), hold);
+  }
+
+  // Runs `job` with the coordinator, on that one's loop.
+  template <typename Job>
+  void Coordinate(Job job) {
+    context_.coordinator.loop().Post([&coordinator = context_.coordinator,
+                                      job = std::move(job)]() mutable { job(coordinator); });
+  }
+
+  // The same, and passes its result to `done` back here.
+  template <typename Job, typename Done>
+  void Ask(Job job, Done done) {
+    Coordinate([job = std::move(job), done = FromAnyThread(std::move(done))](
+                   observe::Coordinator& coordinator) { done(job(coordinator)); });
   }
 
   // Runs `query` on the store and passes its result to `done`: at once if that is quick, and

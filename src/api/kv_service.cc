@@ -2,6 +2,7 @@
 #include "api/handler.h"
 #include "api/methods.h"
 #include "api/validation.h"
+#include "state/hold_token.h"
 #include "state/range_pager.h"
 #include "state/transaction.h"
 
@@ -74,11 +75,16 @@ class WriteHandler : public SingleRequestHandler<Request> {
  protected:
   virtual void OnOutcome(Result<Reply> outcome) { this->Answer(std::move(outcome)); }
 
-  void Propose(std::string_view encoded) {
+  void Write(std::string_view encoded) {
     if (encoded.size() > kMaxRequestBytes) return this->Fail(Refuse(Refusal::kRequestTooLarge));
-    this->context_.proposer.Propose(kKind, encoded, this->WhileOpen([this](Result<Reply> outcome) {
-      OnOutcome(std::move(outcome));
-    }));
+    std::string hold;
+    if (const std::string_view text = this->call_.metadata("watchkv-hold"); !text.empty()) {
+      const auto token = state::HoldToken::Parse(text);
+      if (!token.ok()) return this->Fail(token.status());
+      hold = token->ToString();
+    }
+    this->Propose(
+        kKind, encoded, [this](Result<Reply> outcome) { OnOutcome(std::move(outcome)); }, hold);
   }
 };
 
@@ -90,7 +96,7 @@ class PlainWriteHandler final : public WriteHandler<Request, kKind> {
  private:
   void OnRequest(Request request, std::string_view encoded) override {
     if (const absl::Status valid = Validate(request); !valid.ok()) return this->Fail(valid);
-    this->Propose(encoded);
+    this->Write(encoded);
   }
 };
 
@@ -101,7 +107,7 @@ class TxnHandler final : public WriteHandler<TxnRequest, Command::kTxn> {
  private:
   void OnRequest(TxnRequest request, std::string_view encoded) override {
     if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
-    if (!state::IsReadOnly(request)) return Propose(encoded);
+    if (!state::IsReadOnly(request)) return Write(encoded);
     AnswerWithRead([request = std::move(request)](store::Reader& reader) {
       return state::Transact(reader, request);
     });
@@ -115,20 +121,14 @@ class CompactHandler final : public WriteHandler<CompactionRequest, Command::kCo
  private:
   void OnRequest(CompactionRequest request, std::string_view encoded) override {
     physical_ = request.physical();
-    Propose(encoded);
+    Write(encoded);
   }
 
   void OnOutcome(Result<Reply> outcome) override {
     if (!outcome.ok() || !physical_) return Answer(std::move(outcome));
-    auto answer = WhileOpen([this, outcome](const absl::Status& removed) {
+    context_.store.compactor().Wake(FromAnyThread([this, outcome](const absl::Status& removed) {
       removed.ok() ? Answer(outcome) : Fail(removed);
-    });
-    context_.store.compactor().Wake(
-        [&loop = context_.loop, answer = std::move(answer)](absl::Status removed) mutable {
-          loop.Post([answer = std::move(answer), removed = std::move(removed)]() mutable {
-            answer(removed);
-          });
-        });
+    }));
   }
 
   bool physical_ = false;

@@ -11,7 +11,8 @@ const std::vector<Method>& AllMethods() {
   static const std::vector<Method> methods = [] {
     std::vector<Method> all;
     for (const auto& part :
-         {KvMethods(), EtcdWatchMethods(), NativeMethods(), HealthMethods(), ReflectionMethods()}) {
+         {KvMethods(), EtcdWatchMethods(), NativeWatchMethods(), ListMethods(), SyncMethods(),
+          ObserverMethods(), WorkerMethods(), HealthMethods(), ReflectionMethods()}) {
       all.insert(all.end(), part.begin(), part.end());
     }
     return all;

@@ -9,6 +9,9 @@
 
 namespace watchkv::api {
 
+inline constexpr std::string_view kNativeService = "watchkv.v1.WatchKV";
+inline constexpr std::string_view kObserverService = "watchkv.v1.Observers";
+
 struct Method {
   template <typename HandlerType>
   static Method Of(std::string_view service, std::string_view name) {
@@ -32,7 +35,11 @@ std::vector<std::string> AllServices();
 // The parts of the table, each defined beside its handlers.
 std::vector<Method> KvMethods();
 std::vector<Method> EtcdWatchMethods();
-std::vector<Method> NativeMethods();
+std::vector<Method> NativeWatchMethods();
+std::vector<Method> ListMethods();
+std::vector<Method> SyncMethods();
+std::vector<Method> ObserverMethods();
+std::vector<Method> WorkerMethods();
 std::vector<Method> HealthMethods();
 std::vector<Method> ReflectionMethods();
 

@@ -1,5 +1,7 @@
 #include "api/validation.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -44,7 +46,7 @@ void AddFootprint(const RequestOp& op, Footprint& footprint) {
   if (op.has_request_put()) footprint.puts.push_back(op.request_put().key());
   if (op.has_request_delete_range()) {
     const auto& range = op.request_delete_range();
-    footprint.deletes.push_back(KeyRange::FromEtcd(range.key(), range.range_end()));
+    footprint.deletes.push_back(RangeOf(range));
   }
   for (const RequestOp& inner : op.request_txn().success()) AddFootprint(inner, footprint);
   for (const RequestOp& inner : op.request_txn().failure()) AddFootprint(inner, footprint);
@@ -87,6 +89,11 @@ bool MayChangeAKeyTwice(const TxnRequest& request) {
          std::ranges::any_of(request.failure(), nested);
 }
 
+absl::Status ValidateTxn(const TxnRequest& request, int allowance) {
+  WATCHKV_RETURN_IF_ERROR(ValidateParts(request, allowance));
+  return MayChangeAKeyTwice(request) ? Refuse(Refusal::kDuplicateKey) : absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Validate(const RangeRequest& request) {
@@ -108,8 +115,19 @@ absl::Status Validate(const etcdserverpb::DeleteRangeRequest& request) {
 }
 
 absl::Status Validate(const TxnRequest& request) {
-  WATCHKV_RETURN_IF_ERROR(ValidateParts(request, kMaxTransactionOperations));
-  return MayChangeAKeyTwice(request) ? Refuse(Refusal::kDuplicateKey) : absl::OkStatus();
+  return ValidateTxn(request, kMaxTransactionOperations);
+}
+
+absl::Status ValidateObserverTxn(const TxnRequest& request) {
+  if (request.ByteSizeLong() > kMaxRequestBytes) return Refuse(Refusal::kRequestTooLarge);
+  return ValidateTxn(request, std::numeric_limits<int>::max());
+}
+
+Result<std::uint32_t> Setting::Resolve(std::uint32_t asked) const {
+  if (asked == 0) return usual;
+  if (asked < least) return Invalid(fmt::format("{} must be at least {}", name, least));
+  if (asked > most) return Invalid(fmt::format("{} must be at most {}", name, most));
+  return asked;
 }
 
 }  // namespace watchkv::api

@@ -1,68 +1,35 @@
 #include "api/watch_request.h"
 
-#include <fmt/core.h>
+#include "api/validation.h"
+#include "state/selectors.h"
 
 namespace watchkv::api {
 namespace {
 
-using v1::Selector;
+using store::ChangeId;
 using v1::WatchRequest;
 
-constexpr int kMaxSelectors = 1024;
-constexpr std::uint32_t kDefaultProgressMs = 5000;
-constexpr std::uint32_t kLeastProgressMs = 10;
+constexpr Setting kProgressInterval{"the progress interval in ms", 5'000, 10, UINT32_MAX};
+constexpr Setting kInterval{"the interval in ms", 100, 1, 3'600'000};
+constexpr Setting kAckTimeout{"the acknowledgement timeout in ms", 2'000, 100, 60'000};
 
-absl::Status Invalid(const std::string& why) {
-  return absl::InvalidArgumentError("watchkv: " + why);
-}
-
-absl::Status AddSelector(const Selector& selector, match::Selection& selection) {
-  switch (selector.kind_case()) {
-    case Selector::kKey:
-      if (selector.key().empty()) return Invalid("the key is empty");
-      selection.AddRange(KeyRange::Single(selector.key()));
-      return absl::OkStatus();
-    case Selector::kTree: {
-      const Selector::Tree& tree = selector.tree();
-      if (tree.path().empty()) return Invalid("the tree's path is empty; the root is /");
-      selection.AddTree(tree.path(), tree.has_depth() ? tree.depth() : match::Clause::kAnyDepth);
-      return absl::OkStatus();
-    }
-    case Selector::kGlob: {
-      Result<match::Glob> glob = match::Glob::Parse(selector.glob());
-      if (!glob.ok()) return Invalid(std::string(glob.status().message()));
-      selection.AddGlob(*std::move(glob));
-      return absl::OkStatus();
-    }
-    case Selector::kPrefix:
-      selection.AddRange(KeyRange::Prefix(selector.prefix()));
-      return absl::OkStatus();
-    case Selector::kRange: {
-      KeyRange range{selector.range().begin(), selector.range().end()};
-      if (range.empty()) return Invalid("the range is empty: its end is not above its begin");
-      selection.AddRange(std::move(range));
-      return absl::OkStatus();
-    }
-    case Selector::KIND_NOT_SET:
-      break;
-  }
-  return Invalid("a selector needs one of key, tree, glob, prefix or range");
-}
-
-absl::Status ValidateOptions(const WatchRequest& request) {
-  if (request.selectors().empty() || request.selectors_size() > kMaxSelectors) {
-    return Invalid(fmt::format("a watch takes from 1 to {} selectors", kMaxSelectors));
-  }
+absl::Status ValidateCombination(const WatchRequest& request) {
   if (!WatchRequest::Mode_IsValid(request.mode())) return Invalid("unknown mode");
   if (!WatchRequest::Filter_IsValid(request.filter())) return Invalid("unknown filter");
   if (request.start_revision() < 0) return Invalid("the start revision is negative");
   if (request.snapshot() && request.start_revision() != 0) {
     return Invalid("a snapshot is of the newest revision, so it takes no start revision");
   }
-  if (ProgressInterval(request).count() < kLeastProgressMs) {
-    return Invalid(fmt::format("the progress interval is below {} ms", kLeastProgressMs));
+  if (request.mode() != WatchRequest::LATEST &&
+      (request.interval_ms() != 0 || request.resume().batch_first() != 0)) {
+    return Invalid("an interval, or a cursor within a batch, is only for the latest mode");
   }
-  return absl::OkStatus();
+  if (request.mode() != WatchRequest::SYNC) {
+    if (request.ack_timeout_ms() == 0 && request.replaces_session() == 0) return absl::OkStatus();
+    return Invalid("an acknowledgement timeout, or a session, is only for the sync mode");
+  }
+  if (request.start_revision() == 0 && !request.has_resume()) return absl::OkStatus();
+  return Invalid("a sync watch starts now, so it takes neither a start revision nor a cursor");
 }
 
 absl::Status ValidateCursor(const v1::Cursor& cursor, std::uint64_t store_id,
@@ -71,8 +38,13 @@ absl::Status ValidateCursor(const v1::Cursor& cursor, std::uint64_t store_id,
     return absl::FailedPreconditionError(
         "watchkv: the cursor is from a different store; this one was wiped or is another server's");
   }
-  if (cursor.revision() < 0) return Invalid("the cursor's revision is negative");
-  if (store::ChangeId{cursor.revision(), cursor.index()} > store::ChangeId{current + 1}) {
+  const bool within_batch = cursor.batch_first() > 0 && cursor.batch_first() <= cursor.revision() &&
+                            cursor.revision() <= cursor.batch_last();
+  if (cursor.revision() < 0 || (cursor.batch_first() != 0 && !within_batch)) {
+    return Invalid("the cursor is not one that a response carried");
+  }
+  if (ChangeId{cursor.revision(), cursor.index()} > ChangeId{current + 1} ||
+      cursor.batch_last() > current) {
     return absl::FailedPreconditionError(
         "watchkv: the cursor is ahead of the store, which must have been set back");
   }
@@ -81,39 +53,48 @@ absl::Status ValidateCursor(const v1::Cursor& cursor, std::uint64_t store_id,
 
 }  // namespace
 
-Result<std::unique_ptr<watch::Watcher>> MakeWatcher(const WatchRequest& request,
-                                                    std::uint64_t store_id,
-                                                    store::Revision current) {
-  WATCHKV_RETURN_IF_ERROR(ValidateOptions(request));
+absl::Status Normalize(WatchRequest& request) {
+  WATCHKV_RETURN_IF_ERROR(ValidateCombination(request));
+  WATCHKV_ASSIGN_OR_RETURN(const auto progress,
+                           kProgressInterval.Resolve(request.progress_interval_ms()));
+  WATCHKV_ASSIGN_OR_RETURN(const auto interval, kInterval.Resolve(request.interval_ms()));
+  WATCHKV_ASSIGN_OR_RETURN(const auto timeout, kAckTimeout.Resolve(request.ack_timeout_ms()));
+  request.set_progress_interval_ms(progress);
+  request.set_interval_ms(interval);
+  request.set_ack_timeout_ms(timeout);
+  return absl::OkStatus();
+}
+
+Result<std::unique_ptr<watch::Watcher>> MakeWatcher(const WatchRequest& request, Context& context) {
   auto watcher = std::make_unique<watch::Watcher>();
-  for (const Selector& selector : request.selectors()) {
-    WATCHKV_RETURN_IF_ERROR(AddSelector(selector, watcher->selection));
-  }
-  watcher->options = {.puts = request.filter() != WatchRequest::DELETES_ONLY,
-                      .deletes = request.filter() != WatchRequest::PUTS_ONLY,
+  WATCHKV_ASSIGN_OR_RETURN(watcher->selection, state::MakeSelection(request.selectors()));
+  watcher->options = {.filter = state::FilterOf(request),
                       .previous = request.prev_kv(),
                       .keys_only = request.keys_only(),
-                      .skip_unchanged = request.skip_unchanged(),
                       .split_revisions = true,
                       .progress = true};
 
+  const store::Revision current = context.store.window().current;
   const v1::Cursor& cursor = request.resume();
-  const store::ChangeId start{request.start_revision()};
+  const ChangeId start{request.start_revision()};
   if (request.has_resume()) {
-    WATCHKV_RETURN_IF_ERROR(ValidateCursor(cursor, store_id, current));
+    WATCHKV_RETURN_IF_ERROR(ValidateCursor(cursor, context.store_id, current));
     watcher->next = std::max(start, {cursor.revision(), cursor.index()});
   } else {
-    watcher->next = start.revision != 0 ? start : store::ChangeId{current + 1};
+    watcher->next = start.revision != 0 ? start : ChangeId{current + 1};
   }
   if (request.has_resume() ? cursor.in_snapshot() : request.snapshot()) {
     watcher->snapshot = std::make_unique<watch::SnapshotPlace>();
   }
+  if (request.mode() == WatchRequest::LATEST) {
+    watcher->latest = std::make_unique<watch::Coalescing>(
+        context.loop, std::chrono::milliseconds(request.interval_ms()));
+    if (!watcher->snapshot && cursor.batch_first() != 0 && start.revision <= cursor.batch_last()) {
+      watcher->latest->batch = {cursor.batch_first(), cursor.batch_last()};
+      watcher->latest->mark_owed = true;
+    }
+  }
   return watcher;
-}
-
-std::chrono::milliseconds ProgressInterval(const WatchRequest& request) {
-  const std::uint32_t asked = request.progress_interval_ms();
-  return std::chrono::milliseconds(asked != 0 ? asked : kDefaultProgressMs);
 }
 
 }  // namespace watchkv::api

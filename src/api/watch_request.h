@@ -3,17 +3,17 @@
 #include <chrono>
 #include <memory>
 
-#include "base/status.h"
+#include "api/context.h"
 #include "watch/watcher.h"
 #include "watchkv/v1/watchkv.pb.h"
 
 namespace watchkv::api {
 
-// The watcher that a watchkv.v1 request asks for, on a store with this id and revision.
-Result<std::unique_ptr<watch::Watcher>> MakeWatcher(const v1::WatchRequest& request,
-                                                    std::uint64_t store_id,
-                                                    store::Revision current);
+// Checks a watchkv.v1 request, and fills in the times that it leaves at zero.
+absl::Status Normalize(v1::WatchRequest& request);
 
-std::chrono::milliseconds ProgressInterval(const v1::WatchRequest& request);
+// The watcher that a normalized request asks for.
+Result<std::unique_ptr<watch::Watcher>> MakeWatcher(const v1::WatchRequest& request,
+                                                    Context& context);
 
 }  // namespace watchkv::api

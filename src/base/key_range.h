@@ -43,6 +43,12 @@ struct KeyRange {
   }
 };
 
+// The keys that a message of etcd's API names.
+template <typename Message>
+KeyRange RangeOf(const Message& message) {
+  return KeyRange::FromEtcd(message.key(), message.range_end());
+}
+
 // The same keys, as sorted ranges that do not overlap.
 std::vector<KeyRange> MergeRanges(std::vector<KeyRange> ranges);
 

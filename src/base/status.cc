@@ -11,6 +11,10 @@ constexpr absl::string_view kPayloadName = "watchkv/refusal";
 
 }  // namespace
 
+absl::Status Invalid(const std::string& why) {
+  return absl::InvalidArgumentError("watchkv: " + why);
+}
+
 absl::Status Refuse(Refusal refusal) {
   absl::Status status = absl::AbortedError("refused");
   status.SetPayload(kPayloadName, absl::Cord(std::string(1, static_cast<char>(refusal))));

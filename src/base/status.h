@@ -4,6 +4,7 @@
 #include <absl/status/statusor.h>
 
 #include <optional>
+#include <string>
 
 namespace watchkv {
 
@@ -26,9 +27,22 @@ enum class Refusal : char {
   kRequestTooLarge,
   kTooManyRequests,
   kStopping,
+  // What the request was based on has changed, or has been used.
+  kStale,
+  kNoSession,
+  kTooManySessions,
+  kChainTooLong,
+  kTooManyWaiters,
+  kTooManyHolds,
+  kNoObserver,
+  kObserverExists,
+  kTooManyObservers,
   // A read that was told not to wait would have had to. Never reaches a client.
   kWouldWait,
 };
+
+// A request that makes no sense, in words for the user.
+absl::Status Invalid(const std::string& why);
 
 absl::Status Refuse(Refusal refusal);
 std::optional<Refusal> RefusalOf(const absl::Status& status);

@@ -5,6 +5,7 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -43,6 +44,16 @@ inline void AppendBytes(std::string& out, int field, std::string_view bytes) {
 // What AppendBytes adds for a field number below 16.
 inline std::size_t FieldSize(std::size_t size) {
   return 1 + google::protobuf::io::CodedOutputStream::VarintSize64(size) + size;
+}
+
+// Takes a varint off `input`. Nothing if it does not start with one.
+inline std::optional<std::uint64_t> TakeVarint(std::string_view& input) {
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const std::uint8_t*>(input.data()),
+                                                static_cast<int>(input.size()));
+  std::uint64_t value = 0;
+  if (!stream.ReadVarint64(&value)) return std::nullopt;
+  input.remove_prefix(stream.CurrentPosition());
+  return value;
 }
 
 // protobuf's own limit of 100 levels is below what 128 nested transactions need.

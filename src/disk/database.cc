@@ -4,6 +4,8 @@
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
 
+#include <array>
+
 #include "base/check.h"
 #include "base/log.h"
 
@@ -86,6 +88,14 @@ void Batch::Put(Table table, std::string_view key, std::string_view value) {
   WATCHKV_CHECK(writes_->Put(database_.engine_->Handle(table), key, value).ok());
 }
 
+void Batch::Put(Table table, std::string_view key, std::string_view head, std::string_view tail) {
+  const rocksdb::Slice whole_key(key);
+  const std::array<rocksdb::Slice, 2> value{head, tail};
+  WATCHKV_CHECK(
+      writes_->Put(database_.engine_->Handle(table), {&whole_key, 1}, {value.data(), value.size()})
+          .ok());
+}
+
 void Batch::Delete(Table table, std::string_view key) {
   WATCHKV_CHECK(writes_->Delete(database_.engine_->Handle(table), key).ok());
 }
@@ -103,7 +113,7 @@ absl::Status Batch::Write() {
 Result<std::unique_ptr<Database>> Database::Open(const Path& path, bool create) {
   const rocksdb::ColumnFamilyOptions options = TableOptions();
   const std::vector<rocksdb::ColumnFamilyDescriptor> tables{
-      {rocksdb::kDefaultColumnFamilyName, options}, {"changes", options}};
+      {rocksdb::kDefaultColumnFamilyName, options}, {"changes", options}, {"state", options}};
   auto engine = std::make_unique<Engine>();
   rocksdb::DB* db = nullptr;
   WATCHKV_RETURN_IF_ERROR(

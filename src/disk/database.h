@@ -13,7 +13,7 @@
 namespace watchkv::disk {
 
 // Tables are flushed together, so a crash leaves all of them at the same batch.
-enum class Table { kMeta, kChanges };
+enum class Table { kMeta, kChanges, kState };
 
 class Database;
 
@@ -24,6 +24,8 @@ class Batch {
   ~Batch();
 
   void Put(Table table, std::string_view key, std::string_view value);
+  // The value is `head` and then `tail`.
+  void Put(Table table, std::string_view key, std::string_view head, std::string_view tail);
   void Delete(Table table, std::string_view key);
   // Applies the writes and empties the batch. They are visible at once but durable only after a
   // flush: until then the Raft log answers for them.

@@ -85,6 +85,15 @@ struct Matcher::Node {
     }
   }
 
+  static void FindOverlapping(const Node* node, const KeyRange& range,
+                              absl::FunctionRef<void(Subscriber&)> found) {
+    for (; node && node->furthest->EndsAfter(range.begin); node = node->right.get()) {
+      FindOverlapping(node->left.get(), range, found);
+      if (!range.EndsAfter(node->clause->range.begin)) return;
+      if (node->clause->range.EndsAfter(range.begin)) found(*node->subscriber);
+    }
+  }
+
   const Clause* clause;
   Subscriber* subscriber;
   const KeyRange* furthest;
@@ -108,6 +117,11 @@ void Matcher::Remove(Subscriber& subscriber) {
 
 void Matcher::Find(std::string_view key, absl::FunctionRef<void(Subscriber&)> found) const {
   Node::Find(root_.get(), key, false, found);
+}
+
+void Matcher::FindOverlapping(const KeyRange& range,
+                              absl::FunctionRef<void(Subscriber&)> found) const {
+  if (!range.empty()) Node::FindOverlapping(root_.get(), range, found);
 }
 
 }  // namespace watchkv::match

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
 
@@ -28,6 +29,19 @@ class Matcher {
 
   // Calls `found` once for each clause that has the key, so perhaps twice for one subscriber.
   void Find(std::string_view key, absl::FunctionRef<void(Subscriber&)> found) const;
+
+  // Each of those who select the key, once, in no set order. All must be of that type.
+  template <typename Type>
+  absl::InlinedVector<Type*, 4> FindAll(std::string_view key) const {
+    absl::InlinedVector<Type*, 4> all;
+    Find(key, [&all](Subscriber& found) { all.push_back(static_cast<Type*>(&found)); });
+    std::ranges::sort(all);
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    return all;
+  }
+
+  // Calls `found` for each clause whose range meets `range`, whatever its depth or glob.
+  void FindOverlapping(const KeyRange& range, absl::FunctionRef<void(Subscriber&)> found) const;
 
  private:
   struct Node;

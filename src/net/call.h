@@ -19,6 +19,9 @@ class Call : public std::enable_shared_from_this<Call> {
   // Ends the call after the queued messages.
   virtual void Finish(const absl::Status& status) = 0;
 
+  // A request header's value, or empty. Only those whose names start with "watchkv-" are kept.
+  virtual std::string_view metadata(std::string_view name) const = 0;
+
   // Neither finished, cancelled nor past its deadline.
   virtual bool open() const = 0;
   // Open, with little queued. When that comes true again, the handler gets OnWritable.

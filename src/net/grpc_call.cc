@@ -29,7 +29,8 @@ GrpcCall::GrpcCall(Http2Session& session, std::int32_t stream_id)
     : session_(&session), stream_id_(stream_id), deadline_(session.loop()) {}
 
 void GrpcCall::OnHeader(std::string_view name, std::string_view value) {
-  header_bytes_ += name.size() + value.size();
+  // As HTTP/2 counts them.
+  header_bytes_ += name.size() + value.size() + 32;
   if (header_bytes_ > kMaxHeaderBytes) {
     status_.Update(absl::ResourceExhaustedError(
         fmt::format("watchkv: request headers exceed {} bytes", kMaxHeaderBytes)));
@@ -43,6 +44,8 @@ void GrpcCall::OnHeader(std::string_view name, std::string_view value) {
       status_.Update(absl::UnimplementedError(
           fmt::format("grpc: Decompressor is not installed for grpc-encoding \"{}\"", value)));
     }
+  } else if (name.starts_with("watchkv-")) {
+    metadata_.emplace_back(name, value);
   } else if (name == "grpc-timeout") {
     if (const auto timeout = ParseTimeout(value)) {
       deadline_.Start(*timeout, [this] { Expire(); });
@@ -50,6 +53,13 @@ void GrpcCall::OnHeader(std::string_view name, std::string_view value) {
       status_.Update(absl::InternalError(fmt::format("malformed grpc-timeout: {}", value)));
     }
   }
+}
+
+std::string_view GrpcCall::metadata(std::string_view name) const {
+  for (const auto& [kept_name, value] : metadata_) {
+    if (kept_name == name) return value;
+  }
+  return {};
 }
 
 void GrpcCall::OnHeadersEnd(Router& router) {

@@ -19,6 +19,7 @@ class GrpcCall final : public Call {
 
   void Send(std::string message) override;
   void Finish(const absl::Status& status) override;
+  std::string_view metadata(std::string_view name) const override;
   bool open() const override { return session_ != nullptr && !finished_; }
   bool writable() const override;
   void PauseReading() override { paused_ = true; }
@@ -52,6 +53,7 @@ class GrpcCall final : public Call {
   std::unique_ptr<CallHandler> handler_;
   Timer deadline_;
   std::string path_;
+  std::vector<std::pair<std::string, std::string>> metadata_;
   std::size_t header_bytes_ = 0;
   // The first thing wrong with the headers; later, what the call finished with.
   absl::Status status_;

@@ -1,7 +1,5 @@
 #include "node/node.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include "base/log.h"
 
 namespace watchkv::node {
@@ -62,43 +60,55 @@ std::optional<std::vector<Bundle>> Node::TakeBundles() {
 }
 
 void Node::Write(std::vector<Bundle> bundles) {
-  std::size_t bytes = 0;
-  for (const Bundle& bundle : bundles) bytes += bundle.commands.size();
   std::string entry;
+  state::AppendEntryTime(entry, UnixMilliseconds());
+  std::size_t bytes = entry.size();
+  for (const Bundle& bundle : bundles) bytes += bundle.commands.size();
   entry.reserve(bytes);
   for (Bundle& bundle : bundles) entry += std::exchange(bundle.commands, {});
 
   Result<Replica::Applied> applied = failed_ ? failure_ : replica_.Write(std::move(entry));
-  if (applied.ok()) {
-    on_commit_(applied->changes);
-  } else if (!failed_) {
-    Fail(applied.status());
-  }
-
-  // Each loop is woken once, so that it answers all its callers in one turn.
-  using Answers = std::vector<std::pair<OnOutcome, Result<state::Reply>>>;
-  absl::flat_hash_map<net::EventLoop*, Answers> answers;
-  std::size_t next = 0;
+  // After a failure, tickets need only differ: the first entry had no commands.
+  state::Ticket ticket = applied.ok() ? applied->first_ticket : 0;
   for (Bundle& bundle : bundles) {
-    Answers& for_loop = answers[bundle.loop];
     for (OnOutcome& callback : bundle.callbacks) {
-      for_loop.emplace_back(std::move(callback),
-                            applied.ok() ? std::move(applied->outcomes[next++]) : failure_);
+      callers_.emplace(ticket++, Caller{std::move(callback), bundle.loop});
     }
   }
-  for (auto& [loop, for_loop] : answers) {
-    loop->Post([for_loop = std::move(for_loop)]() mutable {
-      for (auto& [callback, outcome] : for_loop) callback(std::move(outcome));
+  if (!applied.ok()) return Fail(applied.status());
+  on_commit_(applied->changes, std::move(applied->effects.notices));
+  Answer(std::move(applied->effects.answers));
+}
+
+void Node::Answer(std::vector<state::Answer> answers) {
+  // Each loop is woken once, so that it answers all its callers in one turn.
+  using Outcomes = std::vector<std::pair<OnOutcome, Result<state::Reply>>>;
+  absl::flat_hash_map<net::EventLoop*, Outcomes> by_loop;
+  for (state::Answer& answer : answers) {
+    // A write that has waited since before a restart has no caller.
+    auto caller = callers_.extract(answer.ticket);
+    if (!caller) continue;
+    Outcomes& outcomes = by_loop[caller.mapped().loop];
+    if (outcomes.empty()) outcomes.reserve(answers.size());
+    outcomes.emplace_back(std::move(caller.mapped().callback), std::move(answer.outcome));
+  }
+  for (auto& [loop, outcomes] : by_loop) {
+    loop->Post([outcomes = std::move(outcomes)]() mutable {
+      for (auto& [callback, outcome] : outcomes) callback(std::move(outcome));
     });
   }
 }
 
 void Node::Fail(const absl::Status& cause) {
   // After a failed sync nobody knows what the disk holds, and a retry that works proves nothing.
-  failure_ = absl::UnavailableError("watchkv: writes have stopped until a restart: " +
-                                    std::string(cause.message()));
-  failed_ = true;
-  LogError(std::string(failure_.message()));
+  if (!failed_.exchange(true)) {
+    failure_ = absl::UnavailableError("watchkv: writes have stopped until a restart: " +
+                                      std::string(cause.message()));
+    LogError(std::string(failure_.message()));
+  }
+  std::vector<state::Answer> answers;
+  for (const auto& [ticket, caller] : callers_) answers.push_back({ticket, failure_});
+  Answer(std::move(answers));
 }
 
 }  // namespace watchkv::node

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <deque>
@@ -11,6 +13,12 @@
 namespace watchkv::node {
 
 using OnOutcome = absl::AnyInvocable<void(Result<state::Reply>)>;
+
+// The time that entries are stamped with. It only ever tells how old something is.
+inline std::int64_t UnixMilliseconds() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+}
 
 // The writes that one network thread gathered in one turn.
 struct Bundle {
@@ -36,7 +44,8 @@ class Node {
   static constexpr std::size_t kMaxWaitingBytes = 256 << 20;
 
   // Runs on the node's thread after each commit, before its writers are answered.
-  using OnCommit = absl::AnyInvocable<void(const std::shared_ptr<const store::ChangeBatch>&)>;
+  using OnCommit = absl::AnyInvocable<void(const std::shared_ptr<const store::ChangeBatch>&,
+                                           std::vector<state::Notice>)>;
 
   Node(Replica& replica, OnCommit on_commit);
   // Finishes the writes that it has been given.
@@ -48,14 +57,22 @@ class Node {
   bool failed() const { return failed_; }
 
  private:
+  struct Caller {
+    OnOutcome callback;
+    net::EventLoop* loop;
+  };
+
   void Run();
   // Waits a while for work, and takes about one entry's worth. Nothing means stop.
   std::optional<std::vector<Bundle>> TakeBundles();
   void Write(std::vector<Bundle> bundles);
+  void Answer(std::vector<state::Answer> answers);
   void Fail(const absl::Status& cause);
 
   Replica& replica_;
   OnCommit on_commit_;
+  // Those whose commands are in the log, and not yet answered.
+  absl::flat_hash_map<state::Ticket, Caller> callers_;
   absl::Status failure_;
   std::atomic<bool> failed_ = false;
   std::atomic<std::size_t> waiting_bytes_ = 0;

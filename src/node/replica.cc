@@ -1,8 +1,7 @@
 #include "node/replica.h"
 
-#include <random>
-
 #include "base/check.h"
+#include "base/random_id.h"
 #include "disk/meta.h"
 
 namespace watchkv::node {
@@ -35,7 +34,8 @@ absl::Status Replica::Load(const Options& options) {
   WATCHKV_ASSIGN_OR_RETURN(consensus_,
                            Consensus::Open(folder_.log_path(), identity_.member_id(), applied));
   WATCHKV_ASSIGN_OR_RETURN(store_, store::Store::Open(*database_, options.cache_bytes));
-  machine_.emplace(store_->writer());
+  machine_.emplace(store_->writer(), *batch_);
+  WATCHKV_RETURN_IF_ERROR(machine_->Load(*database_));
   while (const auto commands = consensus_->TakeCommitted()) {
     WATCHKV_RETURN_IF_ERROR(Apply(*commands).status());
   }
@@ -43,11 +43,9 @@ absl::Status Replica::Load(const Options& options) {
 }
 
 absl::Status Replica::Initialize(const std::string& peer_url) {
-  std::random_device random;
-  std::uniform_int_distribution<std::uint64_t> nonzero(1);
   internal::Identity identity;
-  identity.set_cluster_id(nonzero(random));
-  identity.set_member_id(nonzero(random));
+  identity.set_cluster_id(RandomId());
+  identity.set_member_id(RandomId());
   disk::PutMeta(*batch_, identity);
   WATCHKV_RETURN_IF_ERROR(batch_->Write());
   WATCHKV_RETURN_IF_ERROR(database_->Flush());
@@ -65,8 +63,9 @@ Result<Replica::Applied> Replica::Write(std::string commands) {
 
 Result<Replica::Applied> Replica::Apply(std::string_view commands) {
   const store::Revision compacted = store_->writer().reader().window().compacted;
-  Applied applied;
-  WATCHKV_ASSIGN_OR_RETURN(applied.outcomes, machine_->Apply(commands));
+  const std::uint64_t index = consensus_->position().index();
+  Applied applied{.first_ticket = state::FirstTicketOf(index)};
+  WATCHKV_ASSIGN_OR_RETURN(applied.effects, machine_->Apply(index, commands));
   // Written apart from the data, a crash in between would skip this entry or apply it twice.
   disk::PutMeta(*batch_, consensus_->position());
   WATCHKV_ASSIGN_OR_RETURN(applied.changes, store_->writer().Commit(*batch_));

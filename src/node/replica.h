@@ -24,8 +24,9 @@ class Replica {
   };
 
   struct Applied {
-    // One for each command.
-    std::vector<Result<state::Reply>> outcomes;
+    // Of the entry's first command; the others follow.
+    state::Ticket first_ticket = 0;
+    state::Effects effects;
     std::shared_ptr<const store::ChangeBatch> changes;
   };
 
@@ -36,6 +37,9 @@ class Replica {
   Result<Applied> Write(std::string commands);
   // Lets go of the log that the store has flushed. A busy server keeps some files for reuse.
   absl::Status TrimLog(bool busy);
+
+  // What a new holder of the clocks and the queues needs to be told.
+  std::vector<state::Notice> Announce() { return machine_->Announce(); }
 
   store::Store& store() { return *store_; }
   const internal::Identity& identity() const { return identity_; }

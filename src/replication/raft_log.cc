@@ -3,9 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <random>
-
 #include "base/log.h"
+#include "base/random_id.h"
 
 namespace watchkv::replication {
 namespace {
@@ -77,8 +76,7 @@ absl::Status RaftLog::Append(const internal::LogFrame& frame) {
 }
 
 absl::Status RaftLog::StartSegment() {
-  std::random_device random;
-  const SegmentName name{next_frame_, std::uniform_int_distribution<std::uint64_t>()(random)};
+  const SegmentName name{next_frame_, RandomId()};
   const bool reuse = CountTrimmed() > 0;
   if (reuse) {
     WATCHKV_RETURN_IF_ERROR(disk::Rename(PathOf(segments_.front().name), PathOf(name)));

@@ -65,11 +65,15 @@ void Serve(const Config& config, node::Replica& replica, std::deque<net::EventLo
            net::TcpServer& tcp, const std::string& addresses) {
   std::deque<watch::Hub> hubs;
   std::deque<api::Router> routers;
+  std::optional<observe::Coordinator> coordinator;
   WorkerPool readers("reader", std::clamp(UsableCores(), 4U, 32U));
   for (net::EventLoop& loop : loops) hubs.emplace_back(loop, replica.store(), readers);
-  node::Node node(replica, [&hubs](const auto& changes) {
+  std::vector<state::Notice> so_far = replica.Announce();
+  node::Node node(replica, [&](const auto& changes, std::vector<state::Notice> notices) {
     for (watch::Hub& hub : hubs) hub.Notify(changes);
+    coordinator->Notify(std::move(notices));
   });
+  coordinator.emplace(loops.front(), node).Notify(std::move(so_far));
 
   std::vector<net::TcpServer::Worker> workers;
   std::vector<std::jthread> threads;
@@ -81,6 +85,7 @@ void Serve(const Config& config, node::Replica& replica, std::deque<net::EventLo
                      .hub = hubs[i],
                      .node = node,
                      .proposer = {node, loops[i]},
+                     .coordinator = *coordinator,
                      .store_id = replica.identity().cluster_id(),
                      .origin = EncodeOrigin(replica),
                      .progress_notify_interval = config.watch_progress_notify_interval});

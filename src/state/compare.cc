@@ -47,8 +47,7 @@ Result<bool> Holds(store::Reader& reader, const Compare& compare) {
   const bool by_value = compare.target() == Compare::VALUE;
   bool holds = !by_value && HoldsFor(compare, {});
   WATCHKV_RETURN_IF_ERROR(reader.Scan(
-      KeyRange::FromEtcd(compare.key(), compare.range_end()),
-      {.at = reader.window().current, .values = by_value},
+      RangeOf(compare), {.at = reader.window().current, .values = by_value},
       [&](const store::Record& record) { return holds = HoldsFor(compare, record.fields()); }));
   return holds;
 }

@@ -89,7 +89,7 @@ Result<std::string> List(store::Reader& reader, const v1::ListRequest& request) 
     mvccpb::KeyValue token;
     if (!token.ParseFromString(request.page_token()) || token.mod_revision() <= 0 ||
         !rest.Contains(token.key())) {
-      return absl::InvalidArgumentError("watchkv: the page token is not from a list of this path");
+      return Invalid("the page token is not from a list of this path");
     }
     rest.begin = token.key();
     revision = token.mod_revision();

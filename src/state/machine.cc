@@ -1,52 +1,132 @@
+// When each command runs, and when it is answered. What it does is in machine_commands.cc.
 #include "state/machine.h"
 
 #include "base/wire.h"
-#include "state/mutation.h"
 #include "state/transaction.h"
 
 namespace watchkv::state {
 
 using internal::Command;
 
-void AppendCommand(std::string& entry, Command::KindCase kind, std::string_view request) {
-  wire::AppendVarint(entry, wire::FieldSize(request.size()));
+namespace {
+
+bool IsRefusal(const absl::Status& status) { return RefusalOf(status).has_value(); }
+
+bool SameFootprint(const internal::Waiter& a, const internal::Waiter& b) {
+  return std::ranges::equal(a.footprint(), b.footprint(), [](const auto& x, const auto& y) {
+    return x.begin() == y.begin() && x.end() == y.end();
+  });
+}
+
+}  // namespace
+
+void AppendEntryTime(std::string& entry, std::int64_t unix_ms) {
+  wire::AppendVarint(entry, unix_ms);
+}
+
+void AppendCommand(std::string& entry, Command::KindCase kind, std::string_view request,
+                   std::string_view hold) {
+  wire::AppendVarint(
+      entry, wire::FieldSize(request.size()) + (hold.empty() ? 0 : wire::FieldSize(hold.size())));
   wire::AppendBytes(entry, kind, request);
+  if (!hold.empty()) wire::AppendBytes(entry, Command::kHoldFieldNumber, hold);
 }
 
-Result<std::vector<Result<Reply>>> Machine::Apply(std::string_view entry) {
-  std::vector<Result<Reply>> outcomes;
-  google::protobuf::io::CodedInputStream input(reinterpret_cast<const std::uint8_t*>(entry.data()),
-                                               static_cast<int>(entry.size()));
-  for (int size = 0; input.ReadVarintSizeAsInt(&size); input.Skip(size)) {
-    // Refusing, rather than failing, keeps one odd request from stopping every later start.
-    if (!wire::Parse(entry.substr(input.CurrentPosition(), size), command_)) {
-      outcomes.emplace_back(absl::InvalidArgumentError("watchkv: the request is nested too deep"));
-      continue;
+absl::Status Machine::Load(const disk::Database& database) {
+  WATCHKV_RETURN_IF_ERROR(sessions_.Load(database));
+  WATCHKV_RETURN_IF_ERROR(waiters_.Load(database));
+  return observers_.Load(database);
+}
+
+std::vector<Notice> Machine::Announce() {
+  sessions_.Announce();
+  observers_.Announce();
+  return std::exchange(effects_.notices, {});
+}
+
+Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry) {
+  unix_ms_ = static_cast<std::int64_t>(wire::TakeVarint(entry).value_or(0));
+  for (Ticket ticket = FirstTicketOf(index); const auto size = wire::TakeVarint(entry); ++ticket) {
+    WATCHKV_RETURN_IF_ERROR(Process(ticket, entry.substr(0, *size), nullptr));
+    entry = entry.substr(*size);
+    while (const auto waiter = waiters_.TakeReady()) {
+      WATCHKV_RETURN_IF_ERROR(Process(waiter->ticket(), waiter->command(), &*waiter));
     }
-    Result<Reply> outcome = Run(command_);
-    if (!outcome.ok() && !RefusalOf(outcome.status())) return outcome.status();
-    writer_.EndRevision();
-    outcomes.push_back(std::move(outcome));
   }
-  return outcomes;
+  return std::exchange(effects_, {});
 }
 
-Result<Reply> Machine::Run(const Command& command) {
-  switch (command.kind_case()) {
-    case Command::kPut:
-      WATCHKV_RETURN_IF_ERROR(CheckPut(writer_.reader(), command.put()));
-      return Put(writer_, command.put());
-    case Command::kDeleteRange:
-      return DeleteRange(writer_, command.delete_range());
-    case Command::kTxn:
-      return Transact(writer_, command.txn());
-    case Command::kCompact:
-      WATCHKV_RETURN_IF_ERROR(writer_.Compact(command.compact().revision()));
-      return Reply{.revision = writer_.reader().window().current};
-    case Command::KIND_NOT_SET:
-      break;
+absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
+                              const internal::Waiter* waited) {
+  Command command;
+  // Refusing, rather than failing, keeps one odd request from stopping every later start.
+  if (!wire::Parse(encoded, command)) {
+    effects_.answers.push_back({ticket, Invalid("the request is nested too deep")});
+    return absl::OkStatus();
   }
-  return absl::DataLossError("the log holds a command that this watchkv does not know");
+  auto wait = PlanWait(ticket, command);
+  if (wait.ok() && *wait && !waited && waiters_.full()) wait = Refuse(Refusal::kTooManyWaiters);
+  if (wait.ok() && *wait) {
+    internal::Waiter& row = **wait;
+    if (waited && !SameFootprint(row, *waited)) waiters_.WakeFor(ticket);
+    row.set_command(encoded.data(), encoded.size());
+    waiters_.Add(std::move(row));
+    return absl::OkStatus();
+  }
+  if (waited) waiters_.WakeFor(ticket);
+
+  Result<Reply> outcome = wait.ok() ? Run(ticket, command) : wait.status();
+  if (!outcome.ok() && !IsRefusal(outcome.status())) return outcome.status();
+  if (outcome.ok() && sessions_.HoldsReplyOf(ticket)) {
+    held_replies_.emplace(ticket, *std::move(outcome));
+  } else {
+    effects_.answers.push_back({ticket, std::move(outcome)});
+  }
+  return absl::OkStatus();
+}
+
+Result<std::optional<internal::Waiter>> Machine::PlanWait(Ticket ticket, const Command& command) {
+  // An observer's own write must not wait: it could be waiting for that very observer.
+  if (!command.hold().empty() || command.has_acknowledge()) return std::nullopt;
+  if (!sessions_.holding() && waiters_.empty()) return std::nullopt;
+  WATCHKV_ASSIGN_OR_RETURN(std::vector<KeyRange> footprint, FootprintOf(command));
+  footprint = MergeRanges(std::move(footprint));
+  internal::Waiter row;
+  if (const auto earlier = waiters_.LastOverlapping(footprint, ticket)) {
+    row.set_earlier_ticket(*earlier);
+  } else if (auto held = sessions_.FirstHeldIn(footprint)) {
+    row.set_held_key(*std::move(held));
+  } else {
+    WATCHKV_RETURN_IF_ERROR(sessions_.CheckRoomFor(footprint));
+    return std::nullopt;
+  }
+  row.set_ticket(ticket);
+  for (KeyRange& range : footprint) {
+    v1::Selector::Range& stored = *row.add_footprint();
+    stored.set_begin(std::move(range.begin));
+    stored.set_end(std::move(range.end));
+  }
+  return row;
+}
+
+Result<std::vector<KeyRange>> Machine::FootprintOf(const Command& command) {
+  if (command.has_put()) return std::vector{KeyRange::Single(command.put().key())};
+  if (command.has_delete_range()) return std::vector{RangeOf(command.delete_range())};
+  if (command.has_txn()) return Footprint(writer_.reader(), command.txn());
+  if (command.has_acknowledge()) return Footprint(writer_.reader(), command.acknowledge().txn());
+  if (command.has_complete() && observers_.IsCurrent(command.complete().claim())) {
+    return Footprint(writer_.reader(), command.complete().txn());
+  }
+  return std::vector<KeyRange>();
+}
+
+void Machine::Release(const Sessions::Released& released) {
+  for (const std::string& key : released.keys) waiters_.WakeFor(key);
+  for (const Ticket writer : released.writers) {
+    if (auto held = held_replies_.extract(writer)) {
+      effects_.answers.push_back({writer, std::move(held.mapped())});
+    }
+  }
 }
 
 }  // namespace watchkv::state

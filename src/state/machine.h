@@ -1,31 +1,66 @@
 #pragma once
 
-#include <vector>
-
-#include "internal/storage.pb.h"
-#include "state/reply.h"
+#include "state/observers.h"
+#include "state/sessions.h"
+#include "state/waiters.h"
 #include "store/writer.h"
 
 namespace watchkv::state {
 
-// Adds a command to a Raft entry. `request` is the encoded message that `kind` calls for.
-void AppendCommand(std::string& entry, internal::Command::KindCase kind, std::string_view request);
+// Begins a Raft entry.
+void AppendEntryTime(std::string& entry, std::int64_t unix_ms);
+// Adds a command to one. `request` is the encoded message that `kind` calls for, and `hold` the
+// token of an observer's own write.
+void AppendCommand(std::string& entry, internal::Command::KindCase kind, std::string_view request,
+                   std::string_view hold = {});
 
 // Applies Raft entries to the store. The same entries always give the same state and the same
-// replies: nothing here may look at a clock or a socket.
+// effects: nothing here may look at a clock or a socket.
 class Machine {
  public:
-  explicit Machine(store::Writer& writer) : writer_(writer) {}
+  // The most observers' own writes that may follow from one write, each caused by the last.
+  static constexpr std::uint32_t kMaxChain = 16;
 
-  // One outcome for each command. A failure of the whole means that the disk failed halfway:
-  // nothing more may be applied or committed.
-  Result<std::vector<Result<Reply>>> Apply(std::string_view entry);
+  // Its own rows go into `batch`, which must be written with each commit of `writer`.
+  Machine(store::Writer& writer, disk::Batch& batch)
+      : writer_(writer),
+        sessions_(batch, effects_.notices),
+        waiters_(batch),
+        observers_(batch, effects_.notices) {}
+
+  absl::Status Load(const disk::Database& database);
+  // The notices that would have led to the state of now.
+  std::vector<Notice> Announce();
+
+  // A failure means that the disk failed halfway: nothing more may be applied or committed.
+  Result<Effects> Apply(std::uint64_t index, std::string_view entry);
 
  private:
-  Result<Reply> Run(const internal::Command& command);
+  // Answers the command, now or later. `waited` is its row, if it has been waiting.
+  absl::Status Process(Ticket ticket, std::string_view encoded, const internal::Waiter* waited);
+  // The row under which the command must wait, if it must.
+  Result<std::optional<internal::Waiter>> PlanWait(Ticket ticket, const internal::Command& command);
+  Result<std::vector<KeyRange>> FootprintOf(const internal::Command& command);
+
+  Result<Reply> Run(Ticket ticket, const internal::Command& command);
+  Result<Reply> Write(const internal::Command& command);
+  Result<Reply> WriteAsObserver(Ticket ticket, const HoldToken& token,
+                                const internal::Command& command);
+  Result<Reply> Acknowledge(Ticket ticket, const internal::Command& command);
+  Result<Reply> Complete(Ticket ticket, const internal::Command& command);
+  // Ends the revision, and shows it to the sessions and the observers.
+  Result<Reply> Seal(Ticket ticket, const Sessions::Origin& origin, Result<Reply> reply);
+  void Release(const Sessions::Released& released);
+  Result<Reply> Done(const absl::Status& status = absl::OkStatus());
 
   store::Writer& writer_;
-  internal::Command command_;
+  Effects effects_;
+  Sessions sessions_;
+  Waiters waiters_;
+  Observers observers_;
+  // Not part of the state: after a restart, nobody is waiting for them.
+  absl::flat_hash_map<Ticket, Reply> held_replies_;
+  std::int64_t unix_ms_ = 0;
 };
 
 }  // namespace watchkv::state

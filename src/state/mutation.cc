@@ -44,9 +44,8 @@ Result<Reply> DeleteRange(store::Writer& writer, const etcdserverpb::DeleteRange
     ++deleted;
     return true;
   };
-  WATCHKV_RETURN_IF_ERROR(reader.Scan(KeyRange::FromEtcd(request.key(), request.range_end()),
-                                      {.at = reader.window().current, .values = request.prev_kv()},
-                                      remove));
+  WATCHKV_RETURN_IF_ERROR(reader.Scan(
+      RangeOf(request), {.at = reader.window().current, .values = request.prev_kv()}, remove));
   wire::AppendNumber(reply.body, DeleteRangeResponse::kDeletedFieldNumber, deleted);
   reply.revision = reader.window().current;
   return reply;

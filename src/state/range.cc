@@ -114,7 +114,7 @@ void AppendKv(std::string& response, const Record& record, bool keys_only) {
 
 Result<Reply> Range(store::Reader& reader, const RangeRequest& request) {
   WATCHKV_ASSIGN_OR_RETURN(const store::Revision at, reader.Resolve(request.revision()));
-  const KeyRange range = KeyRange::FromEtcd(request.key(), request.range_end());
+  const KeyRange range = RangeOf(request);
   const std::size_t limit = request.limit() > 0 ? request.limit() : kNoLimit;
   Reply reply{.revision = reader.window().current};
 

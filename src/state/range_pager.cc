@@ -12,8 +12,7 @@ constexpr std::size_t kPieceBytes = 512 << 10;
 }  // namespace
 
 RangePager::RangePager(etcdserverpb::RangeRequest request)
-    : request_(std::move(request)),
-      rest_(KeyRange::FromEtcd(request_.key(), request_.range_end())) {}
+    : request_(std::move(request)), rest_(RangeOf(request_)) {}
 
 Result<Reply> RangePager::Next(store::Reader& reader) {
   Reply reply{.revision = first_revision_ != 0 ? first_revision_ : reader.window().current};

@@ -12,6 +12,8 @@ struct Reply {
   std::string body;
   // For the header.
   store::Revision revision = 0;
+  // For a transaction: its comparisons held.
+  bool succeeded = false;
 };
 
 // Adds the header to an encoded response. `origin` is the header's other fields, encoded.

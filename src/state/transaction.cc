@@ -29,7 +29,23 @@ class Transaction {
     return reply;
   }
 
+  Result<std::vector<KeyRange>> Footprint(const TxnRequest& request) {
+    WATCHKV_RETURN_IF_ERROR(Decide(request));
+    std::vector<KeyRange> ranges;
+    AddWrites(request, ranges);
+    return ranges;
+  }
+
  private:
+  void AddWrites(const TxnRequest& request, std::vector<KeyRange>& ranges) {
+    for (const RequestOp& op :
+         decisions_[next_decision_++] ? request.success() : request.failure()) {
+      if (op.has_request_put()) ranges.push_back(KeyRange::Single(op.request_put().key()));
+      if (op.has_request_delete_range()) ranges.push_back(RangeOf(op.request_delete_range()));
+      if (op.has_request_txn()) AddWrites(op.request_txn(), ranges);
+    }
+  }
+
   absl::Status Decide(const TxnRequest& request) {
     bool succeeded = true;
     for (const auto& compare : request.compare()) {
@@ -56,7 +72,7 @@ class Transaction {
   // The reply's revision is left zero, which is what etcd gives a nested transaction.
   Result<Reply> Execute(const TxnRequest& request) {
     const bool succeeded = decisions_[next_decision_++];
-    Reply reply;
+    Reply reply{.succeeded = succeeded};
     wire::AppendNumber(reply.body, TxnResponse::kSucceededFieldNumber, succeeded);
     for (const RequestOp& op : succeeded ? request.success() : request.failure()) {
       WATCHKV_ASSIGN_OR_RETURN(Reply inner, Execute(op));
@@ -91,6 +107,10 @@ bool IsReadOnly(const TxnRequest& request) {
   };
   return std::ranges::all_of(request.success(), reads) &&
          std::ranges::all_of(request.failure(), reads);
+}
+
+Result<std::vector<KeyRange>> Footprint(store::Reader& reader, const TxnRequest& request) {
+  return Transaction(reader, nullptr).Footprint(request);
 }
 
 Result<Reply> Transact(store::Reader& reader, const TxnRequest& request) {

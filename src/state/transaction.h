@@ -9,6 +9,10 @@ namespace watchkv::state {
 // Neither branch, at any depth, has a put or a delete.
 bool IsReadOnly(const etcdserverpb::TxnRequest& request);
 
+// The keys that the request would write if it ran now.
+Result<std::vector<KeyRange>> Footprint(store::Reader& reader,
+                                        const etcdserverpb::TxnRequest& request);
+
 // For a request that is read-only.
 Result<Reply> Transact(store::Reader& reader, const etcdserverpb::TxnRequest& request);
 // A refusal comes before any write. The caller ends the revision.

@@ -28,9 +28,29 @@ struct Change {
   Record record;
   // The version replaced, if there was one and it was in memory.
   Record previous;
+  // The sync session or the durable observer whose own write this is; otherwise zero.
+  std::uint64_t author = 0;
   bool deleted = false;
   // The key existed before.
   bool replaces = false;
+};
+
+// Which changes to its keys a watcher wants.
+struct ChangeFilter {
+  // If so, Passes cannot tell until `previous` has been loaded.
+  bool NeedsPrevious(const Change& change) const {
+    return skip_unchanged && puts && !change.deleted && change.replaces && !change.previous;
+  }
+
+  bool Passes(const Change& change) const {
+    if (change.deleted) return deletes;
+    return puts && !(skip_unchanged && change.previous &&
+                     change.previous.fields().value == change.record.fields().value);
+  }
+
+  bool puts : 1 = true;
+  bool deletes : 1 = true;
+  bool skip_unchanged : 1 = false;
 };
 
 // What one commit made visible: whole revisions, in order.

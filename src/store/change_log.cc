@@ -3,6 +3,8 @@
 #include <array>
 #include <boost/endian/conversion.hpp>
 
+#include "base/wire.h"
+
 namespace watchkv::store {
 namespace {
 
@@ -30,10 +32,18 @@ class RowKey {
   std::array<unsigned char, sizeof(Revision) + sizeof(std::uint32_t)> bytes_{};
 };
 
+// A row's value is the author, as a varint, and then the record.
+ChangeLog::Row ParseRow(ChangeId id, std::string_view value) {
+  const std::uint64_t author = wire::TakeVarint(value).value_or(0);
+  return {id, author, value};
+}
+
 }  // namespace
 
 void ChangeLog::Add(disk::Batch& batch, const Change& change) {
-  batch.Put(Table::kChanges, RowKey(change.id).view(), change.record.encoded());
+  std::string author;
+  wire::AppendVarint(author, change.author);
+  batch.Put(Table::kChanges, RowKey(change.id).view(), author, change.record.encoded());
 }
 
 void ChangeLog::Remove(disk::Batch& batch, ChangeId id) {
@@ -41,17 +51,26 @@ void ChangeLog::Remove(disk::Batch& batch, ChangeId id) {
 }
 
 Result<Record> ChangeLog::Load(ChangeId id) const {
-  WATCHKV_ASSIGN_OR_RETURN(const auto encoded, database_.Get(Table::kChanges, RowKey(id).view()));
-  if (!encoded) {
+  Record record;
+  WATCHKV_RETURN_IF_ERROR(Visit(id, [&record](const Row& row) {
+                            record = Record::FromEncoded(row.record);
+                            return true;
+                          }).status());
+  return record;
+}
+
+Result<bool> ChangeLog::Visit(ChangeId id, Visitor visit) const {
+  WATCHKV_ASSIGN_OR_RETURN(const auto value, database_.Get(Table::kChanges, RowKey(id).view()));
+  if (!value) {
     return absl::DataLossError("the store has lost revision " + std::to_string(id.revision));
   }
-  return Record::FromEncoded(*encoded);
+  return visit(ParseRow(id, *value));
 }
 
 absl::Status ChangeLog::Scan(ChangeId first, Visitor visit) const {
   return database_.Scan(Table::kChanges, RowKey(first).view(),
-                        [visit](std::string_view key, std::string_view encoded) {
-                          return visit(RowKey::Parse(key), encoded);
+                        [visit](std::string_view key, std::string_view value) {
+                          return visit(ParseRow(RowKey::Parse(key), value));
                         });
 }
 

@@ -19,11 +19,19 @@ class ChangeLog {
   static void Add(disk::Batch& batch, const Change& change);
   static void Remove(disk::Batch& batch, ChangeId id);
 
-  // The change must be retained.
-  Result<Record> Load(ChangeId id) const;
+  // A change as the log has it, valid while it is being visited.
+  struct Row {
+    ChangeId id;
+    std::uint64_t author;
+    std::string_view record;
+  };
+  // Returns whether to go on.
+  using Visitor = absl::FunctionRef<bool(const Row&)>;
 
-  // Visits encoded records from `first` on, until `visit` returns false.
-  using Visitor = absl::FunctionRef<bool(ChangeId, std::string_view encoded)>;
+  // For these two, the change must be retained.
+  Result<Record> Load(ChangeId id) const;
+  Result<bool> Visit(ChangeId id, Visitor visit) const;
+
   absl::Status Scan(ChangeId first, Visitor visit) const;
 
   std::uint64_t FileBytes() const { return database_.FileBytes(disk::Table::kChanges); }

@@ -41,10 +41,16 @@ class KeyEntry {
     return std::ranges::lower_bound(versions, revision, {}, &Version::revision);
   }
 
+  // The last version up to `revision`, which may be a deletion, or null.
+  const Version* Through(Revision revision) const {
+    const auto* after = versions.back().revision <= revision ? versions.end() : From(revision + 1);
+    return after == versions.begin() ? nullptr : after - 1;
+  }
+
   // The version that a read at `revision` sees, or null if the key did not exist then.
   const Version* At(Revision revision) const {
-    const auto* after = versions.back().revision <= revision ? versions.end() : From(revision + 1);
-    return after == versions.begin() || after[-1].deleted ? nullptr : after - 1;
+    const Version* last = Through(revision);
+    return last && !last->deleted ? last : nullptr;
   }
 
   // Oldest first, at most one for each revision.

@@ -95,45 +95,47 @@ bool Reader::ChangedSince(const KeyRange& range, Revision first) const {
                            [](const KeyEntry&) { return false; });
 }
 
-absl::Status Reader::ScanChanges(ChangeId first, std::span<const KeyRange> ranges,
-                                 ChangeLog::Visitor visit) {
-  if (first.revision < window_.compacted) return Refuse(Refusal::kCompacted);
+bool Reader::Superseded(std::string_view key, ChangeId id, Revision last) const {
+  const std::shared_lock lock(core_.lock);
+  return core_.index.Find(key)->Through(last)->id() != id;
+}
+
+absl::Status Reader::ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit) {
+  if (scan.first.revision < window_.compacted) return Refuse(Refusal::kCompacted);
   if (patience_ == Patience::kImmediate) return Refuse(Refusal::kWouldWait);
-  const auto few = FindFewChanges(first, ranges);
+  const auto few = FindFewChanges(scan);
   if (!few) {
-    return core_.log.Scan(first, [&](ChangeId id, std::string_view encoded) {
-      return id.revision <= window_.current && visit(id, encoded);
+    return core_.log.Scan(scan.first, [&](const ChangeLog::Row& row) {
+      return row.id.revision <= scan.last && visit(row);
     });
   }
   for (const ChangeId id : *few) {
-    WATCHKV_ASSIGN_OR_RETURN(const Record record, core_.log.Load(id));
-    if (!visit(id, record.encoded())) break;
+    WATCHKV_ASSIGN_OR_RETURN(const bool go_on, core_.log.Visit(id, visit));
+    if (!go_on) break;
   }
   return absl::OkStatus();
 }
 
-std::optional<std::vector<ChangeId>> Reader::FindFewChanges(ChangeId first,
-                                                            std::span<const KeyRange> ranges) {
+std::optional<std::vector<ChangeId>> Reader::FindFewChanges(const ChangeScan& scan) {
   // Loading a change by its id costs about as much as scanning past this many.
-  constexpr std::size_t kScansPerLoad = 16;
-  constexpr std::size_t kMost = 4 * kSliceEntries;
-  const auto revisions = static_cast<std::size_t>(window_.current - first.revision + 1);
-  const std::size_t most = std::min(kMost, revisions / kScansPerLoad);
-
+  constexpr Revision kScansPerLoad = 16;
+  const auto most = std::clamp<Revision>((scan.last - scan.first.revision) / kScansPerLoad,
+                                         kScansPerLoad, 4 * kSliceEntries);
   std::vector<ChangeId> ids;
-  std::size_t steps = 0;
-  const KeyIndex::UnchangedSince unchanged{first.revision};
+  Revision steps = 0;
   const auto collect = [&](const KeyEntry& entry) {
-    for (const auto* version = entry.From(first.revision); version != entry.versions.end();
-         ++version) {
-      if (++steps > most) return false;
-      if (version->id() >= first && version->revision <= window_.current) {
-        ids.push_back(version->id());
-      }
+    const Version* last = entry.Through(scan.last);
+    if (!last) return ++steps <= most;
+    const Version* version = scan.newest_suffices ? last : entry.From(scan.first.revision);
+    steps += std::max<Revision>(last - version + 1, 1);
+    if (steps > most) return false;
+    for (; version <= last; ++version) {
+      if (version->id() >= scan.first) ids.push_back(version->id());
     }
     return true;
   };
-  for (const KeyRange& range : ranges) {
+  const KeyIndex::UnchangedSince unchanged{scan.first.revision};
+  for (const KeyRange& range : scan.ranges) {
     const std::shared_lock lock(core_.lock);
     if (!core_.index.Walk(range, Direction::kAscending, unchanged, collect)) return std::nullopt;
   }

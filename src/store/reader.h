@@ -33,6 +33,16 @@ struct ScanOptions {
   std::optional<absl::FunctionRef<bool(std::string_view key)>> wants;
 };
 
+struct ChangeScan {
+  ChangeId first;
+  // Within the reader's window.
+  Revision last = 0;
+  // They must not overlap. Changes to other keys may be left out.
+  std::span<const KeyRange> ranges;
+  // A change may be left out if its key changes again by `last`.
+  bool newest_suffices = false;
+};
+
 // Consistent reads at any revision of one window, whatever is written or compacted meanwhile.
 // For one thread. It holds back the freeing of disk space, so never keep one waiting on a client.
 class Reader {
@@ -57,10 +67,10 @@ class Reader {
 
   // May also be true on account of a change that is not yet visible. Costs a logarithm.
   bool ChangedSince(const KeyRange& range, Revision first) const;
-  // Visits the change log from `first` to the end of the window, or until `visit` returns false.
-  // With `ranges`, which must not overlap, it may leave out changes to other keys.
-  absl::Status ScanChanges(ChangeId first, std::span<const KeyRange> ranges,
-                           ChangeLog::Visitor visit);
+  // Whether the key changes again after this retained change, up to revision `last`.
+  bool Superseded(std::string_view key, ChangeId id, Revision last) const;
+  // Visits the change log in order, until `visit` returns false.
+  absl::Status ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit);
 
  private:
   friend class Writer;
@@ -83,8 +93,7 @@ class Reader {
   Result<bool> WalkSlice(KeyRange& rest, Direction direction, KeyIndex::Skip skip,
                          KeyIndex::Visit visit);
   // Nothing, if there are so many that reading the log in order is quicker.
-  std::optional<std::vector<ChangeId>> FindFewChanges(ChangeId first,
-                                                      std::span<const KeyRange> ranges);
+  std::optional<std::vector<ChangeId>> FindFewChanges(const ChangeScan& scan);
 
   Core& core_;
   const Patience patience_;

@@ -11,10 +11,11 @@ Result<std::unique_ptr<Store>> Store::Open(disk::Database& database, std::size_t
   WATCHKV_ASSIGN_OR_RETURN(const auto stored, disk::GetMeta<internal::RevisionWindow>(database));
   if (stored.current() != 0) core->window.Publish({stored.current(), stored.compacted()});
 
-  WATCHKV_RETURN_IF_ERROR(core->log.Scan({}, [&](ChangeId id, std::string_view encoded) {
+  WATCHKV_RETURN_IF_ERROR(core->log.Scan({}, [&](const ChangeLog::Row& row) {
+    const std::string_view encoded = row.record;
     const Fields fields = Fields::Parse(encoded);
     core->index.Update(fields.key, [&](KeyEntry& entry) {
-      core->AddVersion(entry, id, fields, encoded.size());
+      core->AddVersion(entry, row.id, fields, encoded.size());
       const bool keep = !fields.deleted() && core->cache.HasRoomFor(encoded.size());
       core->cache.Replace(entry, keep ? Record::FromEncoded(encoded) : Record());
     });

@@ -19,6 +19,7 @@ void Writer::Add(Fields fields, bool deleted) {
   if (next_index_ == 0) ++reader_.window_.current;
   Change& change = pending_.changes.emplace_back();
   change.id = {reader_.window_.current, next_index_++};
+  change.author = author_;
   change.deleted = deleted;
   fields.mod_revision = change.id.revision;
 
@@ -35,6 +36,11 @@ void Writer::Add(Fields fields, bool deleted) {
     change.previous = core_.cache.Replace(entry, deleted ? Record() : change.record);
   });
   pending_.bytes += sizeof(Change) + change.record.size() + change.previous.size();
+}
+
+std::span<const Change> Writer::EndRevision() {
+  author_ = 0;
+  return std::span(pending_.changes).last(std::exchange(next_index_, 0));
 }
 
 absl::Status Writer::Compact(Revision revision) {

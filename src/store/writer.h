@@ -19,8 +19,11 @@ class Writer {
   void Put(std::string_view key, std::string_view value, std::int64_t lease);
   // The key must exist.
   void Delete(std::string_view key);
+  // Names whose own writes the open revision holds.
+  void SetAuthor(std::uint64_t author) { author_ = author; }
   // Later writes go into a new revision. Without a write, the revision does not move.
-  void EndRevision() { next_index_ = 0; }
+  // Returns the changes of the one ended, valid until the next write.
+  std::span<const Change> EndRevision();
 
   // Fails with kCompacted or kFutureRevision.
   absl::Status Compact(Revision revision);
@@ -35,6 +38,7 @@ class Writer {
   ChangeBatch pending_;
   Reader reader_;
   std::uint32_t next_index_ = 0;
+  std::uint64_t author_ = 0;
 };
 
 }  // namespace watchkv::store

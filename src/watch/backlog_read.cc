@@ -12,8 +12,10 @@ BacklogRead::BacklogRead(const Watcher& watcher, Revision through)
     : chunk(watcher.options),
       selection_(watcher.selection),
       options_(watcher.options),
+      session_(watcher.session),
+      batch_(watcher.latest ? watcher.latest->batch : std::nullopt),
       first_(watcher.next),
-      through_(through) {
+      through_(batch_ ? batch_->last : through) {
   if (watcher.snapshot) snapshot = *watcher.snapshot;
 }
 
@@ -44,34 +46,41 @@ absl::Status BacklogRead::ReadSnapshot(store::Reader& reader) {
 }
 
 absl::Status BacklogRead::ReadChanges(store::Reader& reader) {
+  if (batch_ && batch_->first < reader.window().compacted) return Refuse(Refusal::kCompacted);
   chunk.EndBefore({through_ + 1});
   Result<bool> had_room = true;
   std::size_t scanned_bytes = 0;
-  const auto visit = [&](ChangeId id, std::string_view encoded) {
-    if (id.revision > through_) return false;
-    const bool tired = scanned_bytes > kScanBytes && id.index == 0;
-    scanned_bytes += encoded.size();
-    if (!tired) had_room = Offer(reader, id, encoded);
+  const auto visit = [&](const store::ChangeLog::Row& row) {
+    const bool tired = scanned_bytes > kScanBytes && row.id.index == 0;
+    scanned_bytes += row.record.size();
+    if (!tired) had_room = Offer(reader, row);
     if (!tired && had_room.value_or(false)) return true;
-    chunk.EndBefore(id);
+    chunk.EndBefore(row.id);
     return false;
   };
-  WATCHKV_RETURN_IF_ERROR(reader.ScanChanges(first_, selection_.Cover(), visit));
+  const std::vector<KeyRange> ranges = selection_.Cover();
+  WATCHKV_RETURN_IF_ERROR(
+      reader.ScanChanges({first_, through_, ranges, batch_.has_value()}, visit));
   return had_room.status();
 }
 
-Result<bool> BacklogRead::Offer(store::Reader& reader, ChangeId id, std::string_view encoded) {
-  if (!selection_.Contains(store::Fields::ParseKey(encoded))) return true;
-  const store::Fields fields = store::Fields::Parse(encoded);
-  Change change{.id = id,
-                .record = store::Record::FromEncoded(encoded),
+Result<bool> BacklogRead::Offer(store::Reader& reader, const store::ChangeLog::Row& row) {
+  const std::string_view key = store::Fields::ParseKey(row.record);
+  if (!selection_.Contains(key) || (batch_ && reader.Superseded(key, row.id, through_)))
+    return true;
+  const store::Fields fields = store::Fields::Parse(row.record);
+  // In a batch, a change is measured against the last mark, not against a write that was skipped.
+  const Revision before = (batch_ ? batch_->first : row.id.revision) - 1;
+  Change change{.id = row.id,
+                .record = store::Record::FromEncoded(row.record),
+                .author = row.author,
                 .deleted = fields.deleted(),
-                .replaces = fields.version != 1};
-  if (InterestIn(change, options_) == Interest::kNeedsDisk) {
-    WATCHKV_ASSIGN_OR_RETURN(change.previous, reader.Get(fields.key, id.revision - 1));
-    if (!change.previous) return absl::DataLossError("the store has lost a previous value");
+                .replaces = batch_ || fields.version != 1};
+  if (InterestIn(change, options_, session_) == Interest::kNeedsDisk) {
+    WATCHKV_ASSIGN_OR_RETURN(change.previous, reader.Get(key, before));
+    change.replaces = static_cast<bool>(change.previous);
   }
-  if (InterestIn(change, options_) == Interest::kNone) return true;
+  if (InterestIn(change, options_, session_) == Interest::kNone) return true;
   if (!options_.previous) change.previous = {};
   return chunk.Add(changes_.emplace_back(std::move(change)));
 }

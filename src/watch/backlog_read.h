@@ -13,7 +13,7 @@ namespace watchkv::watch {
 // It copies what it needs of the watcher, so that it can run on another thread.
 class BacklogRead {
  public:
-  // Changes are read up to `through`.
+  // Changes are read up to `through`, or to the end of a latest-only watcher's batch.
   BacklogRead(const Watcher& watcher, Revision through);
 
   // May wait for the disk.
@@ -32,10 +32,12 @@ class BacklogRead {
   absl::Status ReadSnapshot(store::Reader& reader);
   absl::Status ReadChanges(store::Reader& reader);
   // Returns whether there was room for it.
-  Result<bool> Offer(store::Reader& reader, ChangeId id, std::string_view encoded);
+  Result<bool> Offer(store::Reader& reader, const store::ChangeLog::Row& row);
 
   const match::Selection selection_;
   const Options options_;
+  const std::uint64_t session_;
+  const std::optional<BatchSpan> batch_;
   const ChangeId first_;
   const Revision through_;
   std::deque<Change> changes_;

@@ -2,13 +2,12 @@
 
 namespace watchkv::watch {
 
-Interest InterestIn(const Change& change, Options options) {
-  if (!(change.deleted ? options.deletes : options.puts)) return Interest::kNone;
-  if (!options.needs_previous() || !change.replaces) return Interest::kWanted;
-  if (!change.previous) return Interest::kNeedsDisk;
-  const bool unchanged = options.skip_unchanged && !change.deleted &&
-                         change.previous.fields().value == change.record.fields().value;
-  return unchanged ? Interest::kNone : Interest::kWanted;
+Interest InterestIn(const Change& change, Options options, std::uint64_t session) {
+  if (session != 0 && change.author == session) return Interest::kNone;
+  if (options.filter.NeedsPrevious(change)) return Interest::kNeedsDisk;
+  if (!options.filter.Passes(change)) return Interest::kNone;
+  const bool incomplete = options.previous && change.replaces && !change.previous;
+  return incomplete ? Interest::kNeedsDisk : Interest::kWanted;
 }
 
 std::size_t EventBytes(const Change& change, Options options) {

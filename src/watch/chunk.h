@@ -20,7 +20,7 @@ enum class Interest {
 };
 
 // For a change to a selected key.
-Interest InterestIn(const Change& change, Options options);
+Interest InterestIn(const Change& change, Options options, std::uint64_t session);
 
 // At least what the change adds to a message.
 std::size_t EventBytes(const Change& change, Options options);

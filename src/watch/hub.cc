@@ -58,7 +58,8 @@ void Hub::Match(const Change& change) {
   matcher_.Find(change.record.key(), [&](match::Subscriber& subscriber) {
     auto& watcher = static_cast<Watcher&>(subscriber);
     if (change.id < watcher.next) return;
-    const Interest interest = InterestIn(change, watcher.options);
+    if (watcher.latest) return leaving_.push_back({&watcher, {change.id.revision}});
+    const Interest interest = InterestIn(change, watcher.options, watcher.session);
     if (interest == Interest::kNone) return;
     if (watcher.dispatch_slot == Watcher::kUntouched) {
       watcher.dispatch_slot = static_cast<std::uint32_t>(matches_.size());
@@ -69,22 +70,22 @@ void Hub::Match(const Change& change) {
     if (!matches.changes.empty() && matches.changes.back() == &change) return;
     matches.changes.push_back(&change);
     matches.bytes += EventBytes(change, watcher.options);
+    // Whatever is more than one plain message goes by the stream's queue, at the client's pace.
     if (matches.bytes > kMessageBytes || interest == Interest::kNeedsDisk) {
-      overwhelmed_.push_back(&watcher);
+      leaving_.emplace_back(&watcher, matches.changes.front()->id);
     }
   });
-  // Whatever is more than one plain message goes by the stream's queue, at the client's pace.
-  for (Watcher* watcher : overwhelmed_) {
-    watcher->stream->FallBehind(*watcher, matches_[watcher->dispatch_slot].changes.front()->id);
+  for (const auto& [watcher, next] : leaving_) {
+    if (watcher->standing == Standing::kLive) watcher->stream->FallBehind(*watcher, next);
   }
-  overwhelmed_.clear();
+  leaving_.clear();
 }
 
 void Hub::Deliver() {
   for (const Matches& matches : matches_) {
     Watcher& watcher = *matches.watcher;
     watcher.dispatch_slot = Watcher::kUntouched;
-    if (watcher.live) watcher.stream->DeliverLive(watcher, matches.changes);
+    if (watcher.standing == Standing::kLive) watcher.stream->DeliverLive(watcher, matches.changes);
   }
   matches_.clear();
 }

@@ -60,7 +60,8 @@ class Hub {
   // To be pumped after the next dispatch.
   absl::flat_hash_set<Stream*> waiting_;
   std::vector<Matches> matches_;
-  std::vector<Watcher*> overwhelmed_;
+  // To be taken out of the matcher once it is no longer being searched, and where each goes on.
+  std::vector<std::pair<Watcher*, ChangeId>> leaving_;
 };
 
 }  // namespace watchkv::watch

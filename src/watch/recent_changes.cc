@@ -40,7 +40,7 @@ std::optional<Chunk> RecentChanges::Read(const Watcher& watcher, std::size_t& wo
     for (const Change& change : std::span(first, changes.end())) {
       ++work;
       if (!watcher.selection.Contains(change.record.key())) continue;
-      const Interest interest = InterestIn(change, watcher.options);
+      const Interest interest = InterestIn(change, watcher.options, watcher.session);
       if (interest == Interest::kNeedsDisk) return std::nullopt;
       if (interest == Interest::kWanted && !chunk.Add(change)) {
         chunk.EndBefore(change.id);

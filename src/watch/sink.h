@@ -9,6 +9,8 @@ namespace watchkv::watch {
 
 enum class Mark {
   kProgress,
+  // A latest-only batch is complete.
+  kBatchEnd,
   // The watcher is attached, and any snapshot is through.
   kSynced,
   // The snapshot starts over.

@@ -29,28 +29,33 @@ Stream::~Stream() {
 void Stream::Add(std::unique_ptr<Watcher> added) {
   Watcher& watcher = *added;
   watcher.stream = this;
-  bool owed = watcher.snapshot != nullptr;
-  if (!owed) {
-    const store::Reader reader = hub_.store_.Read(store::Patience::kImmediate);
-    const Revision first = watcher.next.revision;
-    if (first < reader.window().compacted) {
-      return sink_.SendFailure(watcher, Refuse(Refusal::kCompacted));
-    }
-    if (first > reader.window().current + 1) future_starts_[watcher.id] = first;
-    // When many clients reconnect at once, most have missed nothing, and the index knows it.
-    const auto changed = [&](const match::Clause& clause) {
-      return reader.ChangedSince(clause.range, first);
-    };
-    owed = first <= hub_.revision() && std::ranges::any_of(watcher.selection.clauses(), changed);
-    sink_.SendMark(watcher, Mark::kSynced);
+  const store::Reader reader = hub_.store_.Read(store::Patience::kImmediate);
+  if (!watcher.snapshot && watcher.next.revision < reader.window().compacted) {
+    if (!watcher.latest) return sink_.SendFailure(watcher, Refuse(Refusal::kCompacted));
+    StartOver(watcher);
+  }
+  if (!watcher.snapshot) sink_.SendMark(watcher, Mark::kSynced);
+  if (watcher.next.revision > reader.window().current + 1) {
+    future_starts_[watcher.id] = watcher.next.revision;
   }
   watchers_.emplace(watcher.id, std::move(added));
   if (watcher.options.progress && !progress_timer_.running()) {
     progress_timer_.Start(progress_interval_, [this] { OnProgressInterval(); });
   }
-  if (!owed) return GoLive(watcher);
+  if (!HasMissed(watcher, reader)) return GoLive(watcher);
   Enqueue(watcher);
   Pump();
+}
+
+bool Stream::HasMissed(const Watcher& watcher, const store::Reader& reader) const {
+  if (watcher.snapshot || (watcher.latest && watcher.latest->batch)) return true;
+  const Revision first = watcher.next.revision;
+  if (first > hub_.revision()) return false;
+  // When many clients reconnect at once, most have missed nothing, and the index knows it.
+  return first < reader.window().compacted ||
+         std::ranges::any_of(
+             watcher.selection.clauses(),
+             [&](const match::Clause& clause) { return reader.ChangedSince(clause.range, first); });
 }
 
 bool Stream::Cancel(std::int64_t id) {
@@ -61,9 +66,8 @@ bool Stream::Cancel(std::int64_t id) {
 }
 
 void Stream::Remove(Watcher& watcher) {
-  if (watcher.live) {
-    hub_.matcher_.Remove(watcher);
-  } else {
+  if (watcher.standing == Standing::kLive) hub_.matcher_.Remove(watcher);
+  if (watcher.standing == Standing::kBehind) {
     if (behind_.front() == &watcher) {
       if (pending_read_) std::exchange(pending_read_, nullptr)->stream = nullptr;
       mid_revision_ = false;
@@ -76,13 +80,28 @@ void Stream::Remove(Watcher& watcher) {
 }
 
 void Stream::GoLive(Watcher& watcher) {
-  watcher.live = true;
+  watcher.standing = Standing::kLive;
   hub_.matcher_.Add(watcher);
 }
 
 void Stream::Enqueue(Watcher& watcher) {
-  watcher.live = false;
+  watcher.standing = Standing::kBehind;
   watcher.place_in_queue = behind_.insert(behind_.end(), &watcher);
+}
+
+void Stream::Gather(Watcher& watcher) {
+  watcher.standing = Standing::kGathering;
+  watcher.latest->tick.Start(watcher.latest->interval, [this, &watcher] {
+    Enqueue(watcher);
+    Pump();
+  });
+}
+
+void Stream::StartOver(Watcher& watcher) {
+  watcher.snapshot = std::make_unique<SnapshotPlace>();
+  if (watcher.latest) watcher.latest->batch.reset();
+  mid_revision_ = false;
+  sink_.SendMark(watcher, Mark::kReset);
 }
 
 void Stream::DeliverLive(Watcher& watcher, std::span<const Change* const> changes) {
@@ -95,13 +114,15 @@ void Stream::DeliverLive(Watcher& watcher, std::span<const Change* const> change
 void Stream::FallBehind(Watcher& watcher, ChangeId next) {
   hub_.matcher_.Remove(watcher);
   watcher.next = next;
+  if (watcher.latest) return Gather(watcher);
   Enqueue(watcher);
   hub_.waiting_.insert(this);
 }
 
 void Stream::FallBehindAll() {
   for (const auto& [id, watcher] : watchers_) {
-    if (watcher->live) FallBehind(*watcher, std::max(watcher->next, {hub_.revision() + 1}));
+    if (watcher->standing != Standing::kLive) continue;
+    FallBehind(*watcher, std::max(watcher->next, {hub_.revision() + 1}));
   }
 }
 
@@ -124,7 +145,11 @@ void Stream::Pump() {
 
 void Stream::CatchUp(std::size_t& work) {
   Watcher& watcher = *behind_.front();
-  if (!watcher.snapshot) {
+  if (watcher.snapshot) return StartRead(watcher);
+  if (watcher.latest) {
+    std::optional<BatchSpan>& batch = watcher.latest->batch;
+    if (!batch) batch = {watcher.next.revision, hub_.revision()};
+  } else {
     if (const auto chunk = hub_.recent_.Read(watcher, work)) return SendChunk(watcher, *chunk);
   }
   StartRead(watcher);
@@ -144,9 +169,8 @@ void Stream::StartRead(const Watcher& watcher) {
 void Stream::FinishRead(const BacklogRead& read) {
   pending_read_.reset();
   Watcher& watcher = *behind_.front();
-  if (watcher.snapshot && RefusalOf(read.status) == Refusal::kCompacted) {
-    *watcher.snapshot = {};
-    sink_.SendMark(watcher, Mark::kReset);
+  if ((watcher.snapshot || watcher.latest) && RefusalOf(read.status) == Refusal::kCompacted) {
+    StartOver(watcher);
   } else if (!read.status.ok()) {
     sink_.SendFailure(watcher, read.status);
     Remove(watcher);
@@ -172,17 +196,28 @@ void Stream::SendSnapshot(Watcher& watcher, const BacklogRead& read) {
 void Stream::SendChunk(Watcher& watcher, const Chunk& chunk) {
   watcher.next = chunk.next();
   mid_revision_ = chunk.more();
+  Coalescing* latest = watcher.latest.get();
+  if (latest && watcher.next.revision > latest->batch->last) latest->batch.reset();
   if (!chunk.changes().empty()) {
     watcher.idle = false;
     sink_.SendChanges(watcher, chunk.changes(), chunk.more());
+    if (latest) latest->mark_owed = true;
+  }
+  if (latest && !latest->batch && std::exchange(latest->mark_owed, false)) {
+    sink_.SendMark(watcher, Mark::kBatchEnd);
   }
   if (!mid_revision_) EndTurn(watcher);
 }
 
 void Stream::EndTurn(Watcher& watcher) {
   behind_.pop_front();
-  if (watcher.snapshot || watcher.next.revision <= hub_.revision()) return Enqueue(watcher);
-  GoLive(watcher);
+  if (watcher.latest && !watcher.snapshot && !watcher.latest->batch) {
+    const bool missed = HasMissed(watcher, hub_.store_.Read(store::Patience::kImmediate));
+    return missed ? Gather(watcher) : GoLive(watcher);
+  }
+  const bool behind =
+      watcher.snapshot || watcher.latest || watcher.next.revision <= hub_.revision();
+  behind ? Enqueue(watcher) : GoLive(watcher);
 }
 
 }  // namespace watchkv::watch

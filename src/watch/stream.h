@@ -52,7 +52,11 @@ class Stream {
   void MarkAll();
 
   bool CanSend() const { return !mid_revision_ && sink_.writable(); }
+  // Whether there may be changes that the watcher can no longer get by being live.
+  bool HasMissed(const Watcher& watcher, const store::Reader& reader) const;
   void GoLive(Watcher& watcher);
+  void Gather(Watcher& watcher);
+  void StartOver(Watcher& watcher);
   void Enqueue(Watcher& watcher);
   void Remove(Watcher& watcher);
   void CatchUp(std::size_t& work);

@@ -32,7 +32,8 @@ void Stream::SendMarks() {
     Watcher& watcher = *next->second;
     const bool due = std::exchange(watcher.idle, true) || marking_all_;
     // A mark below a watcher's start would make its client resume too early.
-    if (due && watcher.options.progress && watcher.live && watcher.next <= reached) {
+    if (due && watcher.options.progress && watcher.standing == Standing::kLive &&
+        watcher.next <= reached) {
       watcher.next = reached;
       sink_.SendMark(watcher, Mark::kProgress);
     }

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "match/matcher.h"
+#include "net/event_loop.h"
 #include "store/change.h"
 
 namespace watchkv::watch {
@@ -17,13 +19,10 @@ using store::Revision;
 class Stream;
 
 struct Options {
-  bool needs_previous() const { return previous || skip_unchanged; }
-
-  bool puts : 1 = true;
-  bool deletes : 1 = true;
+  store::ChangeFilter filter;
   bool previous : 1 = false;
   bool keys_only : 1 = false;
-  bool skip_unchanged : 1 = false;
+
   // A large revision may span messages.
   bool split_revisions : 1 = false;
   // Send progress marks when idle, and at each compaction.
@@ -37,8 +36,35 @@ struct SnapshotPlace {
   std::string next_key;
 };
 
-// One watch. It is either live, and found by the hub's matcher as changes commit, or behind, and
-// in its stream's queue with nothing but `next` to its name.
+// The revisions that one batch of a latest-only watcher covers.
+struct BatchSpan {
+  Revision first = 0;
+  Revision last = 0;
+};
+
+// What a watcher needs in order to get only the newest change to each key. There is no dirty set:
+// the store's index knows which of its branches have changed since any revision.
+struct Coalescing {
+  Coalescing(net::EventLoop& loop, net::Clock::duration gather_for)
+      : interval(gather_for), tick(loop) {}
+
+  net::Clock::duration interval;
+  net::Timer tick;
+  // Set while a batch is being sent.
+  std::optional<BatchSpan> batch;
+  bool mark_owed = false;
+};
+
+enum class Standing : std::uint8_t {
+  // In the hub's matcher, and told of changes as they commit.
+  kLive,
+  // In its stream's queue, with nothing but a cursor to its name.
+  kBehind,
+  // Latest-only: something has changed, and it is letting the interval pass.
+  kGathering,
+};
+
+// One watch.
 struct Watcher : match::Subscriber {
   static constexpr std::uint32_t kUntouched = UINT32_MAX;
 
@@ -47,10 +73,14 @@ struct Watcher : match::Subscriber {
   ChangeId next;
   // Set until the snapshot is through.
   std::unique_ptr<SnapshotPlace> snapshot;
+  // Set for a latest-only watcher.
+  std::unique_ptr<Coalescing> latest;
+  // Set for a sync watcher, which is not sent its own writes.
+  std::uint64_t session = 0;
   Options options;
 
   // The rest is for this room.
-  bool live = false;
+  Standing standing = Standing::kBehind;
   // It has been sent nothing since the last progress interval.
   bool idle = true;
   std::uint32_t dispatch_slot = kUntouched;

@@ -101,15 +101,16 @@ class StoreModelTest : public testing::TestWithParam<std::size_t> {
     const KeyRange range = Range();
     const Revision first = RevisionIn(reader.window());
     std::set<std::pair<Revision, std::string>> found;
-    const auto visit = [&](ChangeId id, std::string_view encoded) {
-      const Fields fields = Fields::Parse(encoded);
+    const auto visit = [&](const ChangeLog::Row& row) {
+      const ChangeId id = row.id;
+      const Fields fields = Fields::Parse(row.record);
       if (!range.Contains(fields.key)) return true;
       found.emplace(id.revision, fields.key);
       const bool existed = static_cast<bool>(reader.Get(fields.key, id.revision - 1).value());
       EXPECT_EQ(existed, fields.version != 1);
       return true;
     };
-    ASSERT_TRUE(reader.ScanChanges({first}, {&range, 1}, visit).ok());
+    ASSERT_TRUE(reader.ScanChanges({{first}, reader.window().current, {&range, 1}}, visit).ok());
     ASSERT_EQ(found, model_.Changes(range, first));
     ASSERT_EQ(reader.ChangedSince(range, first), !found.empty());
   }

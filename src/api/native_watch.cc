@@ -1,16 +1,17 @@
-// The watchkv.v1 service.
+// watchkv.v1's Watch, in all three modes.
 #include <fmt/core.h>
 
 #include "api/events.h"
 #include "api/handler.h"
 #include "api/methods.h"
 #include "api/watch_request.h"
-#include "state/list.h"
+#include "base/random_id.h"
 #include "watch/stream.h"
 
 namespace watchkv::api {
 namespace {
 
+using std::chrono::milliseconds;
 using v1::WatchResponse;
 using watch::Mark;
 using watch::Watcher;
@@ -24,12 +25,45 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
 
  private:
   void OnRequest(v1::WatchRequest request, std::string_view) override {
-    auto watcher = MakeWatcher(request, context_.store_id, context_.store.window().current);
+    if (const absl::Status valid = Normalize(request); !valid.ok()) return Fail(valid);
+    auto watcher = MakeWatcher(request, context_);
     if (!watcher.ok()) return Fail(watcher.status());
-    if (request.resume().in_snapshot()) SendMark(**watcher, Mark::kReset);
     watch::Sink& sink = *this;
-    stream_.emplace(context_.hub, sink, ProgressInterval(request));
+    stream_.emplace(context_.hub, sink, milliseconds(request.progress_interval_ms()));
+    if (request.mode() == v1::WatchRequest::SYNC) return Attach(request, *std::move(watcher));
+    if (request.resume().in_snapshot()) SendMark(**watcher, Mark::kReset);
     stream_->Add(*std::move(watcher));
+  }
+
+  void Attach(const v1::WatchRequest& request, std::unique_ptr<Watcher> watcher) {
+    internal::Session session;
+    session.set_id(watcher->session = RandomId());
+    *session.mutable_request() = request;
+    WatchResponse attached;
+    attached.set_type(WatchResponse::ATTACHED);
+    attached.set_session(session.id());
+    attached.set_ack_timeout_ms(request.ack_timeout_ms());
+    attaching_ = std::move(watcher);
+    Propose(internal::Command::kAttach, session.SerializeAsString(),
+            [this, attached](const Result<state::Reply>& reply) {
+              if (!reply.ok()) return Fail(reply.status());
+              call_.Send(attached.SerializeAsString());
+              FailWhenEnded(attached.session());
+              // Every change after this revision is held, so the stream must start right there.
+              attaching_->next = {reply->revision + 1};
+              if (attaching_->snapshot) attaching_->snapshot->revision = reply->revision;
+              stream_->Add(std::move(attaching_));
+            });
+  }
+
+  void FailWhenEnded(std::uint64_t session) {
+    auto on_end = FromAnyThread([this](const std::string& reason) {
+      if (reason.empty()) return call_.Finish(absl::OkStatus());
+      Fail(absl::AbortedError("watchkv: the sync watcher was evicted: " + reason));
+    });
+    Coordinate([session, on_end = std::move(on_end)](observe::Coordinator& coordinator) mutable {
+      coordinator.sessions().AwaitEnd(session, std::move(on_end));
+    });
   }
 
   // `events` is the response so far, encoded.
@@ -44,6 +78,11 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
     cursor.set_revision(next.revision);
     cursor.set_index(next.index);
     cursor.set_in_snapshot(watcher.snapshot != nullptr);
+    if (watcher.latest && watcher.latest->batch) {
+      cursor.set_batch_first(watcher.latest->batch->first);
+      cursor.set_batch_last(watcher.latest->batch->last);
+      rest.set_revision(cursor.batch_first() - 1);
+    }
     rest.AppendToString(&events);
     call_.Send(std::move(events));
     last_sent_ = next;
@@ -54,7 +93,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
   void SendChanges(const Watcher& watcher, std::span<const store::Change* const> changes,
                    bool more) override {
     Send(WatchResponse::CHANGES, watcher, watcher.next,
-         EncodeEvents(WatchResponse::kEventsFieldNumber, changes, watcher.options), more);
+         EncodeEvents(WatchResponse::kEventsFieldNumber, changes, watcher), more);
   }
 
   void SendSnapshot(const Watcher& watcher, std::span<const store::Record> records) override {
@@ -68,13 +107,17 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
   void SendMark(const Watcher& watcher, Mark mark) override {
     switch (mark) {
       case Mark::kProgress:
-        if (watcher.next != last_sent_) Send(WatchResponse::PROGRESS, watcher, watcher.next);
-        return;
+        if (watcher.next == last_sent_) return;
+        [[fallthrough]];
+      case Mark::kBatchEnd:
+        return Send(WatchResponse::PROGRESS, watcher, watcher.next);
       case Mark::kSynced:
         // A watch may start in the future, but a cursor from the future means a store set back.
         return Send(WatchResponse::SYNCED, watcher,
                     std::min(watcher.next, {context_.store.window().current + 1}));
       case Mark::kReset:
+        // A newer snapshot would pass over changes that are held for this session.
+        if (watcher.session != 0) return SendFailure(watcher, Refuse(Refusal::kCompacted));
         return Send(WatchResponse::RESET, watcher, {});
     }
   }
@@ -87,26 +130,15 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
   }
 
   std::optional<watch::Stream> stream_;
+  // A sync watcher, until its session has been committed.
+  std::unique_ptr<Watcher> attaching_;
   store::ChangeId last_sent_;
-};
-
-class ListHandler final : public SingleRequestHandler<v1::ListRequest> {
- public:
-  using SingleRequestHandler::SingleRequestHandler;
-
- private:
-  void OnRequest(v1::ListRequest request, std::string_view) override {
-    AnswerWithRead([request = std::move(request)](store::Reader& reader) {
-      return state::List(reader, request);
-    });
-  }
 };
 
 }  // namespace
 
-std::vector<Method> NativeMethods() {
-  constexpr std::string_view kService = "watchkv.v1.WatchKV";
-  return {Method::Of<WatchHandler>(kService, "Watch"), Method::Of<ListHandler>(kService, "List")};
+std::vector<Method> NativeWatchMethods() {
+  return {Method::Of<WatchHandler>(kNativeService, "Watch")};
 }
 
 }  // namespace watchkv::api

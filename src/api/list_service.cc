@@ -1,0 +1,25 @@
+// watchkv.v1's List.
+#include "api/handler.h"
+#include "api/methods.h"
+#include "state/list.h"
+
+namespace watchkv::api {
+namespace {
+
+class ListHandler final : public SingleRequestHandler<v1::ListRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(v1::ListRequest request, std::string_view) override {
+    AnswerWithRead([request = std::move(request)](store::Reader& reader) {
+      return state::List(reader, request);
+    });
+  }
+};
+
+}  // namespace
+
+std::vector<Method> ListMethods() { return {Method::Of<ListHandler>(kNativeService, "List")}; }
+
+}  // namespace watchkv::api

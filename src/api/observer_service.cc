@@ -1,0 +1,80 @@
+// Creating, deleting and listing durable observers.
+#include <absl/strings/ascii.h>
+
+#include "api/handler.h"
+#include "api/methods.h"
+#include "base/random_id.h"
+#include "state/selectors.h"
+
+namespace watchkv::api {
+namespace {
+
+using internal::Command;
+using state::Reply;
+
+absl::Status Validate(const v1::CreateObserverRequest& request) {
+  constexpr std::size_t kLongestName = 128;
+  const auto allowed = [](char letter) {
+    return absl::ascii_isalnum(letter) ||
+           std::string_view("._-/:").find(letter) != std::string_view::npos;
+  };
+  const std::string& name = request.name();
+  if (name.empty() || name.size() > kLongestName || !std::ranges::all_of(name, allowed)) {
+    return Invalid("an observer's name is from 1 to 128 ASCII letters, digits and ._-/:");
+  }
+  return state::MakeSelection(request.selectors()).status();
+}
+
+class CreateHandler final : public SingleRequestHandler<v1::CreateObserverRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(v1::CreateObserverRequest request, std::string_view) override {
+    if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
+    internal::Observer observer;
+    observer.set_id(RandomId());
+    *observer.mutable_request() = std::move(request);
+    Propose(Command::kCreateObserver, observer.SerializeAsString(),
+            [this](const Result<Reply>& reply) {
+              if (!reply.ok()) return Fail(reply.status());
+              v1::CreateObserverResponse response;
+              response.set_revision(reply->revision);
+              Answer(response.SerializeAsString());
+            });
+  }
+};
+
+class DeleteHandler final : public SingleRequestHandler<v1::DeleteObserverRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(v1::DeleteObserverRequest, std::string_view encoded) override {
+    Propose(Command::kDeleteObserver, encoded,
+            [this](const Result<Reply>& reply) { AnswerEmpty(reply.status()); });
+  }
+};
+
+class ListHandler final : public SingleRequestHandler<v1::ListObserversRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(v1::ListObserversRequest, std::string_view) override {
+    Ask([](const observe::Coordinator& coordinator) { return coordinator.DescribeObservers(); },
+        [this](const v1::ListObserversResponse& response) {
+          Answer(response.SerializeAsString());
+        });
+  }
+};
+
+}  // namespace
+
+std::vector<Method> ObserverMethods() {
+  return {Method::Of<CreateHandler>(kObserverService, "Create"),
+          Method::Of<DeleteHandler>(kObserverService, "Delete"),
+          Method::Of<ListHandler>(kObserverService, "List")};
+}
+
+}  // namespace watchkv::api

@@ -1,0 +1,92 @@
+// The calls that go with a sync watch.
+#include "api/handler.h"
+#include "api/methods.h"
+#include "api/validation.h"
+#include "state/hold_token.h"
+
+namespace watchkv::api {
+namespace {
+
+using internal::Command;
+using state::Reply;
+using Remaining = Result<std::chrono::milliseconds>;
+
+auto KeepAlive(std::uint64_t session, std::uint64_t snapshot_keys_handled) {
+  return [=](observe::Coordinator& coordinator) {
+    return coordinator.sessions().KeepAlive(session, snapshot_keys_handled);
+  };
+}
+
+class AcknowledgeHandler final : public SingleRequestHandler<v1::AcknowledgeRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(v1::AcknowledgeRequest request, std::string_view encoded) override {
+    const auto token = state::HoldToken::Parse(request.hold());
+    if (!token.ok()) return Fail(token.status());
+    if (const absl::Status valid = ValidateObserverTxn(request.txn()); !valid.ok())
+      return Fail(valid);
+    Propose(Command::kAcknowledge, encoded,
+            [this, session = token->session, has_txn = request.has_txn()](Result<Reply> reply) {
+              OnOutcome(session, has_txn, std::move(reply));
+            });
+  }
+
+  void OnOutcome(std::uint64_t session, bool has_txn, Result<Reply> reply) {
+    using Response = v1::AcknowledgeResponse;
+    const bool stale = RefusalOf(reply.status()) == Refusal::kStale;
+    if (!reply.ok() && !stale) return Fail(reply.status());
+    std::string response;
+    wire::AppendNumber(response, Response::kStaleFieldNumber, stale);
+    if (has_txn && !stale) {
+      wire::AppendBytes(response, Response::kTxnFieldNumber, WithHeader(*std::move(reply)));
+    }
+    // The acknowledgement stands even if the session has just ended, so that is no error.
+    Ask(KeepAlive(session, 0),
+        [this, response = std::move(response)](const Remaining& left) mutable {
+          wire::AppendNumber(response, Response::kRemainingMsFieldNumber,
+                             left.ok() ? left->count() : 0);
+          Answer(std::move(response));
+        });
+  }
+};
+
+class KeepAliveHandler final : public SingleRequestHandler<v1::KeepAliveRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(v1::KeepAliveRequest request, std::string_view) override {
+    Ask(KeepAlive(request.session(), request.snapshot_keys_handled()),
+        [this](const Remaining& left) {
+          if (!left.ok()) return Fail(left.status());
+          v1::KeepAliveResponse response;
+          response.set_remaining_ms(left->count());
+          Answer(response.SerializeAsString());
+        });
+  }
+};
+
+class DetachHandler final : public SingleRequestHandler<v1::DetachRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(v1::DetachRequest request, std::string_view) override {
+    internal::EndSession command;
+    command.set_id(request.session());
+    Propose(Command::kEndSession, command.SerializeAsString(),
+            [this](const Result<Reply>& reply) { AnswerEmpty(reply.status()); });
+  }
+};
+
+}  // namespace
+
+std::vector<Method> SyncMethods() {
+  return {Method::Of<AcknowledgeHandler>(kNativeService, "Acknowledge"),
+          Method::Of<KeepAliveHandler>(kNativeService, "KeepAlive"),
+          Method::Of<DetachHandler>(kNativeService, "Detach")};
+}
+
+}  // namespace watchkv::api

@@ -1,0 +1,96 @@
+// What each kind of command does, once it is its turn.
+#include "state/machine.h"
+#include "state/mutation.h"
+#include "state/transaction.h"
+
+namespace watchkv::state {
+
+using internal::Command;
+
+Result<Reply> Machine::Run(Ticket ticket, const Command& command) {
+  switch (command.kind_case()) {
+    case Command::kPut:
+    case Command::kDeleteRange:
+    case Command::kTxn:
+      if (command.hold().empty()) return Seal(ticket, {ticket}, Write(command));
+      return WriteAsObserver(ticket, HoldToken::Parse(command.hold()).value_or(HoldToken()),
+                             command);
+    case Command::kCompact:
+      return Done(writer_.Compact(command.compact().revision()));
+    case Command::kAttach:
+      Release(sessions_.End(command.attach().request().replaces_session(), ""));
+      return Done(sessions_.Attach(command.attach()));
+    case Command::kAcknowledge:
+      return Acknowledge(ticket, command);
+    case Command::kEndSession:
+      Release(sessions_.End(command.end_session().id(), command.end_session().reason()));
+      return Done();
+    case Command::kCreateObserver:
+      return Done(
+          observers_.Create(command.create_observer(), writer_.reader(), {ticket, unix_ms_}));
+    case Command::kDeleteObserver:
+      return Done(observers_.Delete(command.delete_observer().name()));
+    case Command::kComplete:
+      return Complete(ticket, command);
+    case Command::KIND_NOT_SET:
+      break;
+  }
+  return absl::DataLossError("the log holds a command that this watchkv does not know");
+}
+
+Result<Reply> Machine::Write(const Command& command) {
+  if (command.has_put()) {
+    WATCHKV_RETURN_IF_ERROR(CheckPut(writer_.reader(), command.put()));
+    return Put(writer_, command.put());
+  }
+  if (command.has_delete_range()) return DeleteRange(writer_, command.delete_range());
+  if (command.has_acknowledge()) return Transact(writer_, command.acknowledge().txn());
+  if (command.has_complete()) return Transact(writer_, command.complete().txn());
+  return Transact(writer_, command.txn());
+}
+
+Result<Reply> Machine::WriteAsObserver(Ticket ticket, const HoldToken& token,
+                                       const Command& command) {
+  const internal::Hold* hold = sessions_.FindFresh(token);
+  if (!hold) return Refuse(Refusal::kStale);
+  if (hold->depth() >= kMaxChain) return Refuse(Refusal::kChainTooLong);
+  WATCHKV_ASSIGN_OR_RETURN(const std::vector<KeyRange> footprint, FootprintOf(command));
+  WATCHKV_RETURN_IF_ERROR(sessions_.CheckRoomFor(footprint));
+  writer_.SetAuthor(token.session);
+  // Its reply does not wait, or two observers that write to each other would both be stuck.
+  return Seal(ticket, {hold->first_writer(), hold->depth() + 1, hold}, Write(command));
+}
+
+Result<Reply> Machine::Acknowledge(Ticket ticket, const Command& command) {
+  const HoldToken token = HoldToken::Parse(command.acknowledge().hold()).value_or(HoldToken());
+  if (!sessions_.Has(token.session)) return Refuse(Refusal::kNoSession);
+  Result<Reply> reply =
+      command.acknowledge().has_txn() ? WriteAsObserver(ticket, token, command) : Done();
+  if (reply.ok() || RefusalOf(reply.status()) == Refusal::kStale) {
+    Release(sessions_.Acknowledge(token));
+  }
+  return reply;
+}
+
+Result<Reply> Machine::Complete(Ticket ticket, const Command& command) {
+  const v1::Claim& claim = command.complete().claim();
+  if (!observers_.IsCurrent(claim)) return Refuse(Refusal::kStale);
+  writer_.SetAuthor(claim.observer_id());
+  Result<Reply> reply = Seal(ticket, {ticket}, Write(command));
+  if (reply.ok() && reply->succeeded) observers_.Acknowledge(claim, {ticket, unix_ms_});
+  return reply;
+}
+
+Result<Reply> Machine::Seal(Ticket ticket, const Sessions::Origin& origin, Result<Reply> reply) {
+  const std::span<const store::Change> changes = writer_.EndRevision();
+  WATCHKV_RETURN_IF_ERROR(sessions_.HoldChanges(changes, origin, writer_.reader()));
+  observers_.Mark(changes, {ticket, unix_ms_});
+  return reply;
+}
+
+Result<Reply> Machine::Done(const absl::Status& status) {
+  if (!status.ok()) return status;
+  return Reply{.revision = writer_.reader().window().current};
+}
+
+}  // namespace watchkv::state

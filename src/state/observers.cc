@@ -1,0 +1,130 @@
+#include "state/observers.h"
+
+#include "state/rows.h"
+#include "state/selectors.h"
+
+namespace watchkv::state {
+
+absl::Status Observers::Load(const disk::Database& database) {
+  WATCHKV_RETURN_IF_ERROR(LoadRows<internal::Observer>(
+      database, RowKind::kObserver,
+      [this](const internal::Observer& row) { return Remember(row).status(); }));
+  return LoadRows<internal::DirtyKey>(database, RowKind::kDirtyKey, [this](const auto& row) {
+    const auto observer = observers_.find(row.observer());
+    if (observer == observers_.end()) return absl::DataLossError("the store has lost an observer");
+    observer->second.dirty[row.key()] = {row.generation(), row.revision(), row.since_unix_ms()};
+    return absl::OkStatus();
+  });
+}
+
+void Observers::Announce() {
+  for (const auto& [id, observer] : observers_) {
+    notices_.emplace_back(ObserverCreated{observer.row});
+    for (const auto& [key, dirtiness] : observer.dirty) {
+      notices_.emplace_back(KeyMarked{id, key, dirtiness});
+    }
+  }
+}
+
+absl::Status Observers::Create(const internal::Observer& row, store::Reader& reader, Moment now) {
+  if (Find(row.request().name()) || observers_.contains(row.id())) {
+    return Refuse(Refusal::kObserverExists);
+  }
+  if (observers_.size() >= kMaxObservers) return Refuse(Refusal::kTooManyObservers);
+  WATCHKV_ASSIGN_OR_RETURN(Observer* const observer, Remember(row));
+  PutRow(batch_, RowKey(RowKind::kObserver, {row.id()}), row);
+  notices_.emplace_back(ObserverCreated{row});
+  if (!row.request().backfill()) return absl::OkStatus();
+
+  const auto selected = [&](std::string_view key) { return observer->selection.Contains(key); };
+  const store::ScanOptions scan{.at = reader.window().current, .values = false, .wants = selected};
+  for (const KeyRange& range : observer->selection.Cover()) {
+    WATCHKV_RETURN_IF_ERROR(reader.Scan(range, scan, [&](const store::Record& record) {
+      Mark(*observer, record.key(), record.fields().mod_revision, now);
+      return true;
+    }));
+  }
+  return absl::OkStatus();
+}
+
+Result<Observers::Observer*> Observers::Remember(const internal::Observer& row) {
+  WATCHKV_ASSIGN_OR_RETURN(match::Selection selection, MakeSelection(row.request().selectors()));
+  Observer& observer = observers_[row.id()];
+  observer.selection = std::move(selection);
+  observer.row = row;
+  matcher_.Add(observer);
+  return &observer;
+}
+
+absl::Status Observers::Delete(const std::string& name) {
+  Observer* observer = Find(name);
+  if (!observer) return Refuse(Refusal::kNoObserver);
+  const std::uint64_t id = observer->row.id();
+  for (const auto& [key, dirtiness] : observer->dirty) {
+    DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {id}, key));
+  }
+  DeleteRow(batch_, RowKey(RowKind::kObserver, {id}));
+  matcher_.Remove(*observer);
+  observers_.erase(id);
+  notices_.emplace_back(ObserverDeleted{id});
+  return absl::OkStatus();
+}
+
+Observers::Observer* Observers::Find(const std::string& name) {
+  for (auto& [id, observer] : observers_) {
+    if (observer.row.request().name() == name) return &observer;
+  }
+  return nullptr;
+}
+
+void Observers::Mark(std::span<const store::Change> changes, Moment now) {
+  if (observers_.empty()) return;
+  for (const store::Change& change : changes) {
+    const std::string_view key = change.record.key();
+    for (Observer* observer : matcher_.FindAll<Observer>(key)) {
+      if (observer->row.id() != change.author) Mark(*observer, key, change.id.revision, now);
+    }
+  }
+}
+
+void Observers::Mark(Observer& observer, std::string_view key, store::Revision revision,
+                     Moment now) {
+  // A key that is dirty already keeps its generation, so that a run under way can still commit:
+  // otherwise a busy key would never be done.
+  auto& [kept_key, dirtiness] =
+      *observer.dirty.try_emplace(std::string(key), Dirtiness{now.ticket, 0, now.unix_ms}).first;
+  dirtiness.revision = revision;
+  Save(observer, kept_key, dirtiness);
+}
+
+bool Observers::IsCurrent(const v1::Claim& claim) const {
+  const auto observer = observers_.find(claim.observer_id());
+  if (observer == observers_.end()) return false;
+  const auto dirty = observer->second.dirty.find(claim.key());
+  return dirty != observer->second.dirty.end() && dirty->second.generation == claim.generation();
+}
+
+void Observers::Acknowledge(const v1::Claim& claim, Moment now) {
+  Observer& observer = observers_.at(claim.observer_id());
+  const auto dirty = observer.dirty.find(claim.key());
+  if (dirty->second.revision > claim.revision()) {
+    dirty->second = {now.ticket, dirty->second.revision, now.unix_ms};
+    return Save(observer, claim.key(), dirty->second);
+  }
+  observer.dirty.erase(dirty);
+  DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {claim.observer_id()}, claim.key()));
+  notices_.emplace_back(KeyCleaned{claim.observer_id(), claim.key()});
+}
+
+void Observers::Save(const Observer& observer, const std::string& key, const Dirtiness& dirtiness) {
+  internal::DirtyKey row;
+  row.set_observer(observer.row.id());
+  row.set_key(key);
+  row.set_generation(dirtiness.generation);
+  row.set_revision(dirtiness.revision);
+  row.set_since_unix_ms(dirtiness.since_unix_ms);
+  PutRow(batch_, RowKey(RowKind::kDirtyKey, {row.observer()}, key), row);
+  notices_.emplace_back(KeyMarked{row.observer(), key, dirtiness});
+}
+
+}  // namespace watchkv::state

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <map>
+#include <span>
+
+#include "disk/database.h"
+#include "match/matcher.h"
+#include "state/effects.h"
+#include "store/reader.h"
+
+namespace watchkv::state {
+
+// The durable observers, and the keys that are dirty for each.
+class Observers {
+ public:
+  static constexpr std::size_t kMaxObservers = 1024;
+
+  // The command that is being applied, and when its entry was proposed.
+  struct Moment {
+    Ticket ticket;
+    std::int64_t unix_ms;
+  };
+
+  Observers(disk::Batch& batch, std::vector<Notice>& notices) : batch_(batch), notices_(notices) {}
+
+  absl::Status Load(const disk::Database& database);
+  // Gives the notices that would have led to the state of now.
+  void Announce();
+
+  absl::Status Create(const internal::Observer& row, store::Reader& reader, Moment now);
+  absl::Status Delete(const std::string& name);
+
+  // Marks a revision's keys for every observer that selects them, except their author.
+  void Mark(std::span<const store::Change> changes, Moment now);
+
+  // Nobody has used the claim's generation.
+  bool IsCurrent(const v1::Claim& claim) const;
+  // Uses up a current claim's generation. The key stays dirty if it changed after it was read.
+  void Acknowledge(const v1::Claim& claim, Moment now);
+
+ private:
+  struct Observer : match::Subscriber {
+    internal::Observer row;
+    absl::btree_map<std::string, Dirtiness, std::less<>> dirty;
+  };
+
+  Result<Observer*> Remember(const internal::Observer& row);
+  Observer* Find(const std::string& name);
+  void Mark(Observer& observer, std::string_view key, store::Revision revision, Moment now);
+  void Save(const Observer& observer, const std::string& key, const Dirtiness& dirtiness);
+
+  disk::Batch& batch_;
+  std::vector<Notice>& notices_;
+  std::map<std::uint64_t, Observer> observers_;
+  match::Matcher matcher_;
+};
+
+}  // namespace watchkv::state
