@@ -128,9 +128,9 @@ def test_no_reply_or_event_leaves_before_the_log_is_synced(make_server, tmp_path
             (ended, match[1]) for _, ended, text in carrying if (match := re.search(log_file, text))
         )
         sync = re.compile(rf"f(data)?sync\(\d+<{re.escape(path)}>.*= 0")
-        synced = min(ended for began, ended, text in calls if began > written and sync.match(text))
+        synced = [ended for began, ended, text in calls if began > written and sync.match(text)]
         sent = [began for began, _, text in carrying if re.match(r"\w+\(\d+<socket:", text)]
-        assert sent and synced < min(sent), value
+        assert sent and synced and min(synced) < min(sent), value
 
 
 def test_a_real_tree_is_watched_by_folder_and_reads_back_after_a_restart(server, client, cli):
