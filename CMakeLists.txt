@@ -12,6 +12,10 @@ if(WATCHKV_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WATCHKV_SANITIZE})
 endif()
+if(WATCHKV_SANITIZE STREQUAL "thread")
+  # Asio has fences, which ThreadSanitizer cannot see; it also locks, which it can.
+  add_compile_options(-Wno-tsan)
+endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(proto)
