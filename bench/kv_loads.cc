@@ -23,6 +23,23 @@ void CheckNewest(Trial& trial, std::uint32_t key, const mvccpb::KeyValue& kv) {
   trial.ledger.Observe(write, kv.mod_revision());
 }
 
+void CheckTxnPut(Trial& trial, Write write, const etcdserverpb::TxnResponse& reply) {
+  if (!reply.succeeded() || reply.responses_size() != 1 || !reply.responses(0).has_response_put()) {
+    Fail("a transaction with a true compare did not put key number {}", write.key);
+  }
+  trial.ledger.Acknowledge(write, reply.header().revision());
+}
+
+void CheckCurrent(Trial& trial, const mvccpb::KeyValue& kv) {
+  etcdserverpb::RangeRequest request;
+  request.set_key(kv.key());
+  etcdserverpb::RangeResponse reply;
+  trial.Invoke(kRangeMethod, request, reply);
+  if (reply.kvs_size() != 1 || reply.kvs(0).SerializeAsString() != kv.SerializeAsString()) {
+    Fail("a watcher has {} of revision {}, and the store does not", kv.key(), kv.mod_revision());
+  }
+}
+
 Puts::Puts(Trial& trial, Shape shape)
     : Load(trial, kPutMethod, shape),
       choose_key([&dataset = trial.dataset] { return dataset.RandomBelow(dataset.keys()); }),
@@ -36,6 +53,7 @@ const Message& Puts::MakeRequest(std::size_t slot) {
 void Puts::CheckReply(std::size_t slot, std::string_view reply) {
   Parse(reply, reply_);
   trial_.ledger.Acknowledge(writes_[slot], reply_.header().revision());
+  on_reply(reply_.header().revision());
 }
 
 const Message& Gets::MakeRequest(std::size_t slot) {

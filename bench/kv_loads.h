@@ -14,12 +14,19 @@ Write MakePut(Trial& trial, std::uint32_t key, etcdserverpb::PutRequest& request
 // Fails unless `kv` is the newest write to `key`. No write may be in flight.
 void CheckNewest(Trial& trial, std::uint32_t key, const mvccpb::KeyValue& kv);
 
+// Fails unless `reply` is of a transaction whose compare held, and whose one put made `write`.
+void CheckTxnPut(Trial& trial, Write write, const etcdserverpb::TxnResponse& reply);
+// Fails unless the store has `kv` as it is now.
+void CheckCurrent(Trial& trial, const mvccpb::KeyValue& kv);
+
 class Puts : public Load {
  public:
   Puts(Trial& trial, Shape shape);
 
   // Called once for each put, just before it is sent. Random unless replaced.
   std::function<std::uint32_t()> choose_key;
+  // Called with each put's revision when it returns.
+  std::function<void(std::int64_t)> on_reply = [](std::int64_t) {};
 
  private:
   const Message& MakeRequest(std::size_t slot) override;

@@ -33,7 +33,11 @@ bool Run(const Options& options) {
     std::vector<Row> rows;
     for (const Settings& server : options.servers) {
       try {
-        rows.push_back({server.program.name(), workload.run(server)});
+        if (workload.run) {
+          rows.push_back({server.program.name(), workload.run(server)});
+        } else if (server.program.kind == Program::kWatchkv) {
+          rows = workload.run_with_baseline(server);
+        }
       } catch (const std::exception& error) {
         FailIfInterrupted();
         fmt::print(stderr, "FAILED: {} on {}: {}\n", workload.name, server.program.name(),

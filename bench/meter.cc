@@ -36,6 +36,16 @@ void Meter::Start(const Process& server) {
   start_ = Clock::now();
 }
 
+void Meter::Exclude(const Process& server, const std::function<void()>& step) {
+  const auto paused = Clock::now();
+  server_cpu_at_start_ -= server.CpuSeconds();
+  client_cpu_at_start_ -= OwnCpuSeconds();
+  step();
+  server_cpu_at_start_ += server.CpuSeconds();
+  client_cpu_at_start_ += OwnCpuSeconds();
+  start_ += Clock::now() - paused;
+}
+
 Result Meter::Read(const Process& server) const {
   if (operations_ == 0) Fail("no operation finished in the time measured; raise --duration");
   const auto operations = static_cast<double>(operations_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "bench/process.h"
@@ -15,6 +16,7 @@ class Histogram {
   Histogram();
 
   void Add(Clock::duration time);
+  bool empty() const { return total_ == 0; }
   // In seconds. Fails if nothing was added.
   double Quantile(double share) const;
 
@@ -30,6 +32,9 @@ class Meter {
   void Start(const Process& server);
   void AddOperations(std::int64_t count) { operations_ += count; }
   void AddLatency(Clock::duration time) { latencies_.Add(time); }
+  // Leaves the time and the CPU that `step` takes out of the stretch.
+  void Exclude(const Process& server, const std::function<void()>& step);
+  bool empty() const { return operations_ == 0 || latencies_.empty(); }
   Result Read(const Process& server) const;
 
  private:

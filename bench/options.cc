@@ -11,6 +11,7 @@ namespace {
 
 constexpr const char* kSummary =
     R"(Runs each workload against watchkv and etcd in turn, and prints a table.
+What etcd lacks (latest, sync and observers) is shown against a baseline on watchkv instead.
 Every run gets a new server with an empty folder under build/. Both sync each write before they
 reply and keep their default settings, except that etcd's quota is raised to 8 GiB. Values do not
 compress. Every reply and event is checked; a wrong one fails the workload, with exit status 1.
@@ -21,7 +22,7 @@ Columns:
   CPU/op      The server's user and system time, over all its threads, per operation.
   memory      The server's peak resident set, mapped files included.
   client/op   The load generator's own CPU per operation. It shares the cores with the server.
-  ratio       How many times better watchkv is; below 1, etcd is better.
+  ratio       How many times better the first row is; below 1, the second is better.
 
 Examples:
   scripts/bench
@@ -83,7 +84,12 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
 
   Options options;
   for (const std::string& name : chosen.empty() ? known : chosen) {
-    options.workloads.push_back(*std::ranges::find(all, name, &Workload::name));
+    const Workload& workload = *std::ranges::find(all, name, &Workload::name);
+    if (workload.run || only != "etcd") {
+      options.workloads.push_back(workload);
+    } else if (!chosen.empty()) {
+      return app.exit(CLI::ValidationError(name, "runs only on watchkv, so drop --only etcd"));
+    }
   }
   const auto duration = std::chrono::round<Clock::duration>(std::chrono::duration<double>(seconds));
   for (const Program& program :

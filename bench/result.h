@@ -2,13 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace watchkv::bench {
 
-// A figure that only some workloads have. Less is better, except for a share.
+// A figure that only some workloads have. Less is better, except for a share or a count.
 struct Extra {
-  enum Unit { kSeconds, kBytes, kShare };
+  enum Unit { kSeconds, kBytes, kShare, kCount };
 
   std::string label;
   Unit unit;
@@ -24,6 +25,12 @@ struct Result {
   std::optional<double> client_cpu_per_operation;
   std::optional<double> memory_bytes;
   std::vector<Extra> extras;
+};
+
+struct Row {
+  // The server, or what sets the run apart from its baseline. At most 8 characters.
+  std::string_view label;
+  Result result;
 };
 
 }  // namespace watchkv::bench

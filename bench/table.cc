@@ -30,6 +30,7 @@ std::string FormatRatio(double larger, double smaller) {
 
 std::string FormatExtra(const Extra& extra) {
   if (extra.unit == Extra::kShare) return fmt::format("{:.0f}%", 100 * extra.value);
+  if (extra.unit == Extra::kCount) return fmt::format("{:.0f}", extra.value);
   return extra.unit == Extra::kBytes ? FormatBytes(extra.value) : FormatSeconds(extra.value);
 }
 
@@ -51,22 +52,23 @@ constexpr Column kColumns[] = {
     {"client/op", &Result::client_cpu_per_operation, FormatSeconds, Column::kNeither},
 };
 
-void PrintLine(std::string_view workload, std::string_view server,
+void PrintLine(std::string_view workload, std::string_view label,
                const std::function<std::string(const Column&)>& cell) {
-  std::string line = fmt::format("{:<11}{:<8}", workload, server);
+  std::string line = fmt::format("{:<12}{:<8}", workload, label);
   for (const Column& column : kColumns) line += fmt::format("{:>10}", cell(column));
   fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
 }
 
 void PrintExtra(std::size_t index, const std::vector<Row>& rows) {
   const Extra& first = rows[0].result.extras[index];
-  fmt::print("{:11}{}:", "", first.label);
+  fmt::print("{:12}{}:", "", first.label);
+  if (index >= rows.back().result.extras.size()) return fmt::print(" {}\n", FormatExtra(first));
   const char* separator = "";
   for (const Row& row : rows) {
-    fmt::print("{} {} {}", separator, row.server, FormatExtra(row.result.extras[index]));
+    fmt::print("{} {} {}", separator, row.label, FormatExtra(row.result.extras[index]));
     separator = ",";
   }
-  if (rows.size() == 2 && first.unit != Extra::kShare) {
+  if (rows.size() == 2 && (first.unit == Extra::kSeconds || first.unit == Extra::kBytes)) {
     fmt::print(", ratio {}", FormatRatio(rows[1].result.extras[index].value, first.value));
   }
   fmt::print("\n");
@@ -79,7 +81,7 @@ std::string FormatSeconds(double seconds) {
 }
 
 void PrintHeading() {
-  PrintLine("workload", "server", [](const Column& column) { return column.title; });
+  PrintLine("workload", "run", [](const Column& column) { return column.title; });
   std::fflush(stdout);
 }
 
@@ -87,7 +89,7 @@ void PrintWorkload(std::string_view name, const std::vector<Row>& rows) {
   if (rows.empty()) return;
   fmt::print("\n");
   for (const Row& row : rows) {
-    PrintLine(&row == &rows[0] ? name : "", row.server, [&](const Column& column) {
+    PrintLine(&row == &rows[0] ? name : "", row.label, [&](const Column& column) {
       const auto& figure = row.result.*column.figure;
       return figure ? column.format(*figure) : "-";
     });

@@ -8,15 +8,11 @@
 
 namespace watchkv::bench {
 
-struct Row {
-  std::string_view server;
-  Result result;
-};
-
 std::string FormatSeconds(double seconds);
 
 void PrintHeading();
-// With two rows it adds how many times better the first is.
+// With two rows it adds how many times better the first is. The second may lack the first's last
+// extras.
 void PrintWorkload(std::string_view name, const std::vector<Row>& rows);
 
 }  // namespace watchkv::bench

@@ -60,10 +60,26 @@ void Trial::CheckTotals() {
   }
 }
 
+void Trial::Settle() {
+  constexpr auto kSlice = std::chrono::milliseconds(100);
+  for (const auto end = Clock::now() + std::chrono::seconds(30); Clock::now() < end;) {
+    const double before = server.process().CpuSeconds();
+    loop.RunUntil(Clock::now() + kSlice);
+    if (server.process().CpuSeconds() - before < Seconds(kSlice) / 50) return;
+  }
+}
+
 Result Trial::Measure(const std::function<void(Clock::time_point)>& run) {
   run(Clock::now() + settings.warm_up());
+  return MeasureWarm(run);
+}
+
+Result Trial::MeasureWarm(const std::function<void(Clock::time_point)>& run) {
+  const auto give_up = Clock::now() + std::chrono::minutes(1);
   meter.Start(server.process());
-  run(Clock::now() + settings.duration);
+  do {
+    run(Clock::now() + settings.duration);
+  } while (meter.empty() && Clock::now() < give_up);
   return meter.Read(server.process());
 }
 

@@ -37,8 +37,12 @@ struct Trial {
   void Invoke(std::string_view method, const Message& request, Message& reply);
   // Fails unless the store has the revision and the number of keys that the ledger has.
   void CheckTotals();
+  // Waits, for half a minute at most, until the server has done the background work left by a fill.
+  void Settle();
   // Calls `run` with the time at which to return, first to warm up and then to measure.
   Result Measure(const std::function<void(Clock::time_point)>& run);
+  // The same with no warm-up. If nothing finishes in the time, it goes on for up to a minute.
+  Result MeasureWarm(const std::function<void(Clock::time_point)>& run);
 
   Settings settings;
   Server server;

@@ -90,15 +90,15 @@ Result MeasureReplay(const Settings& settings) {
   const Result quiet = trial.Measure([&](Clock::time_point end) { puts.Pace(kPaceInterval, end); });
 
   puts.set_metering(Load::kTimeOnly);
-  trial.meter.Start(trial.server.process());
-  for (const auto end = Clock::now() + settings.duration; Clock::now() < end;) {
-    Watchers watcher(trial, 1);
-    watcher.Add(Dataset::kPrefix, Ledger::kFirstRevision);
-    watcher.Attach();
-    puts.Pace(kPaceInterval, end, [&] { return watcher.events() >= history; });
-    trial.meter.AddOperations(watcher.events());
-  }
-  Result result = trial.meter.Read(trial.server.process());
+  Result result = trial.MeasureWarm([&](Clock::time_point end) {
+    while (Clock::now() < end) {
+      Watchers watcher(trial, 1);
+      watcher.Add(Dataset::kPrefix, Ledger::kFirstRevision);
+      watcher.Attach();
+      puts.Pace(kPaceInterval, end, [&] { return watcher.events() >= history; });
+      trial.meter.AddOperations(watcher.events());
+    }
+  });
   result.extras = {{"puts' p99 with no replay", Extra::kSeconds, *quiet.p99}};
   puts.Drain();
   ReadBack(trial);

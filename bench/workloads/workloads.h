@@ -13,7 +13,10 @@ struct Workload {
   std::string_view name;
   // For --help, in lines of at most 80 characters.
   std::string_view description;
-  Result (*run)(const Settings&);
+  // Runs on each server in turn.
+  Result (*run)(const Settings&) = nullptr;
+  // In place of `run`, for what etcd lacks: gives watchkv's row, and then its baseline's.
+  std::vector<Row> (*run_with_baseline)(const Settings&) = nullptr;
 };
 
 std::vector<Workload> WriteWorkloads();
@@ -21,11 +24,15 @@ std::vector<Workload> ReadWorkloads();
 std::vector<Workload> DeliveryWorkloads();
 std::vector<Workload> BystanderWorkloads();
 std::vector<Workload> RestartWorkloads();
+std::vector<Workload> LatestWorkloads();
+std::vector<Workload> SyncWorkloads();
+std::vector<Workload> ObserverWorkloads();
 
 inline std::vector<Workload> AllWorkloads() {
   std::vector<Workload> all;
-  for (const auto& family : {WriteWorkloads(), ReadWorkloads(), DeliveryWorkloads(),
-                             BystanderWorkloads(), RestartWorkloads()}) {
+  for (const auto& family :
+       {WriteWorkloads(), ReadWorkloads(), DeliveryWorkloads(), BystanderWorkloads(),
+        RestartWorkloads(), LatestWorkloads(), SyncWorkloads(), ObserverWorkloads()}) {
     all.insert(all.end(), family.begin(), family.end());
   }
   return all;

@@ -49,11 +49,7 @@ class CompareAndPuts : public Load {
 
   void CheckReply(std::size_t slot, std::string_view reply) override {
     Parse(reply, reply_);
-    if (!reply_.succeeded() || reply_.responses_size() != 1 ||
-        !reply_.responses(0).has_response_put()) {
-      Fail("a transaction with a true compare did not put key number {}", writes_[slot].key);
-    }
-    trial_.ledger.Acknowledge(writes_[slot], reply_.header().revision());
+    CheckTxnPut(trial_, writes_[slot], reply_);
   }
 
   std::vector<Write> writes_;

@@ -1,0 +1,53 @@
+"""Every workload of the benchmark runs and passes its own checks, at a tiny scale."""
+
+import re
+
+import pytest
+from harness.programs import run
+from harness.settings import ETCD, WATCHKV
+
+BENCH = WATCHKV.with_name("watchkv-bench")
+TINY = ["--duration", "0.1", "--scale", "0.001", "--seed", "1"]
+# The rows of the workloads that etcd cannot run.
+WITH_BASELINE = {
+    "latest": ["latest", "none", "ratio"],
+    "latest-tick": ["large", "small", "ratio"],
+    "sync-one": ["sync", "none", "ratio"],
+    "sync-eight": ["sync", "none", "ratio"],
+    "sync-held": ["held", "none", "ratio"],
+    "observe": ["workers", "plain", "ratio"],
+    "observe-big": ["workers", "plain", "ratio"],
+}
+
+
+def bench(*arguments, check=True):
+    return run([BENCH, "--watchkv", WATCHKV, "--etcd", ETCD, *TINY, *arguments], check=check)
+
+
+def table(*arguments):
+    """Gives the labels of each workload's rows."""
+    _conditions, _heading, *blocks = bench(*arguments).stdout.decode().split("\n\n")
+    return {
+        block.split()[0]: re.findall(r"^.{12}(\w+) +(?:[\d.]+k?M?(?:/s|x)|-) ", block, re.M)
+        for block in blocks
+    }
+
+
+def test_every_workload_in_the_help_passes_its_checks():
+    section = bench("--help").stdout.decode().split("Workloads")[1].split("\n\n")[0]
+    listed = re.findall(r"^  (\S+)", section, re.M)
+    assert table("--only", "watchkv") == {name: ["watchkv"] for name in listed} | WITH_BASELINE
+
+
+def test_etcd_runs_only_what_it_has():
+    assert table("put", "latest") == {
+        "put": ["watchkv", "etcd", "ratio"],
+        "latest": WITH_BASELINE["latest"],
+    }
+
+
+@pytest.mark.parametrize("name", WITH_BASELINE)
+def test_asking_etcd_for_what_it_lacks_is_an_error(name):
+    result = bench("--only", "etcd", name, check=False)
+    assert result.returncode != 0
+    assert f"{name}: runs only on watchkv".encode() in result.stderr
