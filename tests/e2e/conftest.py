@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "differential")
+pytest.register_assert_rewrite("harness", "differential", "delivery")
 
 from harness.cli import Cli
 from harness.programs import Background

@@ -103,13 +103,14 @@ class WatchStream:
 
 
 class Client:
-    """One connection. `kv`, `native` and `health` are plain stubs; the methods are shorthand."""
+    """One connection. Its attributes are plain stubs; the methods are shorthand."""
 
     def __init__(self, address, options=None):
         options = {**_CHANNEL_OPTIONS, **(options or {})}
         self.channel = grpc.insecure_channel(address, list(options.items()))
         self.kv = make_stub(self.channel, "etcdserverpb.KV")
         self.native = make_stub(self.channel, "watchkv.v1.WatchKV")
+        self.observers = make_stub(self.channel, "watchkv.v1.Observers")
         self.health = make_stub(self.channel, "grpc.health.v1.Health")
         self._watch = make_stub(self.channel, "etcdserverpb.Watch")
         self._streams = []

@@ -1,5 +1,6 @@
 """What watchkv.v1 promises, in the plainest Python. It shares no logic with the server."""
 
+import bisect
 import re
 
 from .protos import mvcc, native
@@ -46,11 +47,28 @@ def selects(selector, key):
             )
 
 
+def selected_by(request, key):
+    return any(selects(selector, key) for selector in request.selectors)
+
+
 def _without_value(kv):
     copy = mvcc.KeyValue()
     copy.CopyFrom(kv)
     copy.ClearField("value")
     return copy
+
+
+def as_event(request, kv, previous):
+    """Gives what a watch is sent for a change to a key that it selects, or None."""
+    is_put = kv.version > 0
+    if request.filter == (request.DELETES_ONLY if is_put else request.PUTS_ONLY):
+        return None
+    if request.skip_unchanged and is_put and previous and previous.value == kv.value:
+        return None
+    if request.keys_only:
+        kv, previous = _without_value(kv), previous and _without_value(previous)
+    previous = previous if request.prev_kv else None
+    return native.Event(type="PUT" if is_put else "DELETE", kv=kv, prev_kv=previous)
 
 
 class Model:
@@ -74,6 +92,14 @@ class Model:
                 self.current[key] = kv
             self._changes.append((kv, previous))
 
+    def between(self, first, last):
+        """Gives the changes of these revisions, both included, as (kv, previous kv or None)."""
+
+        def place(revision):
+            return bisect.bisect_left(self._changes, revision, key=lambda c: c[0].mod_revision)
+
+        return self._changes[place(first) : place(last + 1)]
+
     def state_at(self, revision):
         latest = {kv.key: kv for kv, _ in self._changes if kv.mod_revision <= revision}
         return {key: kv for key, kv in sorted(latest.items()) if kv.version}
@@ -82,27 +108,16 @@ class Model:
         return [
             native.Event(kv=_without_value(kv) if request.keys_only else kv)
             for key, kv in self.state_at(revision).items()
-            if any(selects(selector, key) for selector in request.selectors)
+            if selected_by(request, key)
         ]
 
     def changes(self, request, first):
         """Gives the events that the watch gets from revision `first` on."""
         keys = {kv.key for kv, _ in self._changes}
-        selected = {key for key in keys if any(selects(s, key) for s in request.selectors)}
-        events = []
-        for kv, previous in self._changes:
-            is_put = kv.version > 0
-            if kv.mod_revision < first or kv.key not in selected:
-                continue
-            if request.filter == (request.DELETES_ONLY if is_put else request.PUTS_ONLY):
-                continue
-            if request.skip_unchanged and is_put and previous and previous.value == kv.value:
-                continue
-            if request.keys_only:
-                kv, previous = _without_value(kv), previous and _without_value(previous)
-            previous = previous if request.prev_kv else None
-            events.append(native.Event(type="PUT" if is_put else "DELETE", kv=kv, prev_kv=previous))
-        return events
+        selected = {key for key in keys if selected_by(request, key)}
+        changes = self.between(first, self.revision)
+        events = (as_event(request, kv, previous) for kv, previous in changes if kv.key in selected)
+        return [event for event in events if event]
 
     def list(self, path, revision, keys_only):
         folder = path.removesuffix(b"/") + b"/" if path else b""

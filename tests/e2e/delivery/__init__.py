@@ -1,0 +1,1 @@
+"""Clients and models for latest-only watches, sync watches and durable observers."""
