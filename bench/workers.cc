@@ -13,26 +13,29 @@ using v1::CompleteResponse;
 constexpr const char* kName = "bench";
 constexpr std::string_view kCompleteMethod = "/watchkv.v1.Observers/Complete";
 
-const CompleteResponse::Result& CheckOutcome(const CompleteResponse& reply,
-                                             CompleteResponse::Outcome expected) {
-  if (reply.results_size() != 1 || reply.results(0).outcome() != expected) {
-    Fail("a completion was answered with {} in place of {}", reply.ShortDebugString(),
-         CompleteResponse::Outcome_Name(expected));
+void CheckOutcomes(const CompleteResponse& reply, std::size_t count,
+                   CompleteResponse::Outcome expected) {
+  if (std::cmp_not_equal(reply.results_size(), count)) {
+    Fail("{} completions got {} results", count, reply.results_size());
   }
-  return reply.results(0);
+  for (const CompleteResponse::Result& result : reply.results()) {
+    if (result.outcome() == expected) continue;
+    Fail("a completion was {} in place of {}: {}", CompleteResponse::Outcome_Name(result.outcome()),
+         CompleteResponse::Outcome_Name(expected), result.error());
+  }
 }
 
 }  // namespace
 
-// A stream of claims, and a call for each completion.
+// A stream of claims, and the calls that complete them.
 class Workers::Worker : public Call, public Load {
  public:
   explicit Worker(Workers& owner)
       : Call("/watchkv.v1.Observers/Work", kStream),
-        Load(owner.trial_, kCompleteMethod, {.in_flight = kClaimsEach, .connections = 1}),
+        Load(owner.trial_, kCompleteMethod,
+             {.in_flight = owner.calls_ == kBatched ? 1 : kClaimsEach, .connections = 1}),
         owner_(owner),
-        connection_(trial_.loop, trial_.server.port()),
-        completion_(*request_.add_completions()) {
+        connection_(trial_.loop, trial_.server.port()) {
     v1::WorkRequest request;
     request.set_name(kName);
     request.set_batch(kClaimsEach);
@@ -45,13 +48,13 @@ class Workers::Worker : public Call, public Load {
     while (idle_claims_ > 0 && owner_.to_start_ > 0) {
       --idle_claims_;
       --owner_.to_start_;
-      Allow(1);
+      if (++unsent_ == 1 || owner_.calls_ == kSingle) Allow(1);
     }
   }
 
   void CheckRepeatIsStale() {
     trial_.Invoke(kCompleteMethod, request_, reply_);
-    CheckOutcome(reply_, CompleteResponse::STALE);
+    CheckOutcomes(reply_, request_.completions_size(), CompleteResponse::STALE);
   }
 
  private:
@@ -79,35 +82,47 @@ class Workers::Worker : public Call, public Load {
   }
 
   const Message& MakeRequest(std::size_t slot) override {
-    Job& job = running_[slot] = std::move(waiting_.front());
-    waiting_.pop_front();
-    completion_.mutable_claim()->Swap(&job.claim);
-    job.write = owner_.make_txn_(job.key, *completion_.mutable_txn());
+    const std::size_t count = owner_.calls_ == kBatched ? unsent_ : 1;
+    unsent_ -= count;
+    request_.clear_completions();
+    while (running_[slot].size() < count) {
+      Job& job = running_[slot].emplace_back(std::move(waiting_.front()));
+      waiting_.pop_front();
+      v1::Completion& completion = *request_.add_completions();
+      completion.mutable_claim()->Swap(&job.claim);
+      job.write = owner_.make_txn_(job.key, *completion.mutable_txn());
+    }
     return request_;
   }
 
   void CheckReply(std::size_t slot, std::string_view reply) override {
     Parse(reply, reply_);
-    const Job& job = running_[slot];
-    CheckTxnPut(trial_, job.write, CheckOutcome(reply_, CompleteResponse::COMMITTED).txn());
-    --owner_.claims_;
-    owner_.committed_.push_back(job.key);
+    std::vector<Job>& jobs = running_[slot];
+    CheckOutcomes(reply_, jobs.size(), CompleteResponse::COMMITTED);
+    for (int i = 0; i < reply_.results_size(); ++i) {
+      CheckTxnPut(trial_, jobs[i].write, reply_.results(i).txn());
+      owner_.committed_.push_back(jobs[i].key);
+    }
+    owner_.claims_ -= jobs.size();
+    // Load has counted the call as one.
+    trial_.meter.AddOperations(std::ssize(jobs) - 1);
+    jobs.clear();
   }
 
   Workers& owner_;
   Connection connection_;
   std::deque<Job> waiting_;
-  // Those of `waiting_` that have not been allowed a call.
+  // `waiting_` has those that may go in the next free call, and then those that may not yet.
+  std::size_t unsent_ = 0;
   std::size_t idle_claims_ = 0;
-  Job running_[kClaimsEach];
+  std::vector<Job> running_[kClaimsEach];
   v1::WorkResponse pushed_;
   v1::CompleteRequest request_;
-  v1::Completion& completion_;
   CompleteResponse reply_;
 };
 
-Workers::Workers(Trial& trial, std::uint32_t keys, MakeTxn make_txn)
-    : trial_(trial), make_txn_(std::move(make_txn)), unclaimed_(keys, true) {
+Workers::Workers(Trial& trial, std::uint32_t keys, Calls calls, MakeTxn make_txn)
+    : trial_(trial), calls_(calls), make_txn_(std::move(make_txn)), unclaimed_(keys, true) {
   v1::CreateObserverRequest request;
   request.set_name(kName);
   v1::Selector::Range& range = *request.add_selectors()->mutable_range();

@@ -17,11 +17,14 @@ class Workers {
   static constexpr std::size_t kCount = 4;
   static constexpr std::size_t kClaimsEach = 64;
 
+  // A call for each completion, or one call at a time with all that a worker has ready.
+  enum Calls { kSingle, kBatched };
+
   // Fills in the transaction for a changed key, and returns the one write that it makes.
   using MakeTxn = std::function<Write(std::uint32_t key, etcdserverpb::TxnRequest&)>;
 
   // Creates the observer of `keys` keys, fills the dataset, which must have more, and joins.
-  Workers(Trial& trial, std::uint32_t keys, MakeTxn make_txn);
+  Workers(Trial& trial, std::uint32_t keys, Calls calls, MakeTxn make_txn);
   ~Workers();
 
   // Completes `count` claims, and waits until every worker has its fill of claims again, for which
@@ -36,6 +39,7 @@ class Workers {
   void AwaitClaims();
 
   Trial& trial_;
+  Calls calls_;
   MakeTxn make_txn_;
   std::vector<std::unique_ptr<Worker>> workers_;
   // By key: dirty, and not yet handed out.

@@ -83,20 +83,24 @@ Result MeasurePlain(const Settings& settings, std::uint32_t inputs) {
   return result;
 }
 
-Result MeasureWorkers(const Settings& settings, std::uint32_t inputs) {
+Result MeasureWorkers(const Settings& settings, std::uint32_t inputs, Workers::Calls calls) {
   Trial trial(settings, inputs + kOutputs, 256);
-  Workers workers(trial, inputs, std::bind_front(MakeTxn, std::ref(trial)));
+  Workers workers(trial, inputs, calls, std::bind_front(MakeTxn, std::ref(trial)));
   Result result = MeasureRounds(trial, [&] { return workers.Complete(kRound); });
   workers.Finish(inputs - kRound);
   ReadBack(trial);
   return result;
 }
 
-std::vector<Row> CompareWorkers(const Settings& settings, std::uint32_t backlog) {
+enum Backlog { kSmall, kLarge };
+
+template <Backlog kBacklog, Workers::Calls kCalls>
+std::vector<Row> CompareWorkers(const Settings& settings) {
+  const std::uint32_t backlog = kBacklog == kLarge ? settings.Scaled(1'000'000) : 1000;
   // A round takes the backlog from as far above its mean to as far below.
   const std::uint32_t inputs = backlog + kRound / 2;
   const Result plain = MeasurePlain(settings, inputs);
-  Result result = MeasureWorkers(settings, inputs);
+  Result result = MeasureWorkers(settings, inputs, kCalls);
   result.extras = {{"throughput against plain transactions (target: at least 50%)", Extra::kShare,
                     *result.per_second / *plain.per_second}};
   return {{"workers", result}, {"plain", plain}};
@@ -109,23 +113,28 @@ std::vector<Workload> ObserverWorkloads() {
       {.name = "observe",
        .description =
            "Four workers of a durable observer, with 64 claims each and a call for each\n"
-           "completion. Its transaction compares the changed key's revision and puts 256 B to\n"
-           "one of 1,000 other keys. A round drains the backlog from 1,500 keys to 500, at\n"
-           "any scale. It is timed from sending its first completion until all 1,000 have\n"
+           "completion. Its transaction compares the changed key's revision and puts 256 B\n"
+           "to one of 1,000 other keys. A round drains the backlog from 1,500 keys to 500,\n"
+           "at any scale. It is timed from sending its first completion until all 1,000 have\n"
            "committed and the workers have been pushed as many new claims. The puts that\n"
            "dirty those keys again between rounds use up --duration, but count towards\n"
            "neither throughput nor CPU. The baseline has no observer, and sends the same\n"
-           "transactions to Txn, 256 in flight, in the same rounds with the same puts between.",
-       .run_with_baseline =
-           [](const Settings& settings) { return CompareWorkers(settings, 1000); }},
+           "transactions to Txn, 256 in flight, in the same rounds with puts between. An\n"
+           "operation is a transaction committed; latency is that of a call.",
+       .run_with_baseline = CompareWorkers<kSmall, Workers::kSingle>},
       {.name = "observe-big",
        .description =
            "The same rounds with a backlog that stays within 500 of 1,000,000 keys, against\n"
            "plain transactions on as many. Filling the store is not timed.",
-       .run_with_baseline =
-           [](const Settings& settings) {
-             return CompareWorkers(settings, settings.Scaled(1'000'000));
-           }},
+       .run_with_baseline = CompareWorkers<kLarge, Workers::kSingle>},
+      {.name = "batched",
+       .description =
+           "`observe`, but a worker has one call in flight with all the completions it has\n"
+           "ready, as the C++ client does. The baseline still needs a call per transaction.",
+       .run_with_baseline = CompareWorkers<kSmall, Workers::kBatched>},
+      {.name = "batched-big",
+       .description = "`observe-big`, batched likewise.",
+       .run_with_baseline = CompareWorkers<kLarge, Workers::kBatched>},
   };
 }
 

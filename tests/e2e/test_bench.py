@@ -17,6 +17,8 @@ WITH_BASELINE = {
     "sync-held": ["held", "none", "ratio"],
     "observe": ["workers", "plain", "ratio"],
     "observe-big": ["workers", "plain", "ratio"],
+    "batched": ["workers", "plain", "ratio"],
+    "batched-big": ["workers", "plain", "ratio"],
 }
 
 
