@@ -1,7 +1,10 @@
 #include "watchkv/client.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
+#include "client/callbacks.h"
 #include "client/connector.h"
 #include "client/intervals.h"
 #include "client/wire.h"
@@ -70,7 +73,15 @@ absl::StatusOr<Client> Client::Create(const ClientOptions& options) {
 }
 
 Client Client::WithTimeout(std::chrono::milliseconds timeout) const {
-  return {connector_, timeout};
+  Client changed = *this;
+  changed.timeout_ = timeout;
+  return changed;
+}
+
+Client Client::WithHold(std::string hold) const {
+  Client changed = *this;
+  changed.hold_ = std::move(hold);
+  return changed;
 }
 
 absl::Status Client::Connect() const {
@@ -102,15 +113,22 @@ absl::StatusOr<DeleteResult> Client::Delete(Selector keys, WriteOptions options)
 absl::StatusOr<TxnResult> Client::Commit(const Txn& txn) const {
   etcdserverpb::TxnRequest request;
   if (absl::Status status = Encode(txn, request); !status.ok()) return status;
+  const bool only_reads = OnlyReads(txn);
+  const std::string hold = only_reads ? "" : hold_.value_or(HoldScope::For(*connector_));
+  // grpc++ aborts the process over any other metadata.
+  if (!std::ranges::all_of(hold, absl::ascii_isgraph)) {
+    return absl::InvalidArgumentError("the hold token is not one that an event carried");
+  }
   absl::StatusOr<TxnResult> result;
   const auto attempt = [&](Connection& connection, Deadline deadline) {
     etcdserverpb::TxnResponse response;
-    if (absl::Status sent = connection.Call(request, response, deadline); !sent.ok()) return sent;
+    absl::Status sent = connection.Call(request, response, {deadline, hold});
+    if (!sent.ok()) return sent;
     result = Decode(txn, response);
     return result.status();
   };
-  absl::Status status = OnlyReads(txn) ? connector_->Read(After(timeout_), attempt)
-                                       : connector_->Write(After(timeout_), attempt);
+  absl::Status status = only_reads ? connector_->Read(After(timeout_), attempt)
+                                   : connector_->Write(After(timeout_), attempt);
   if (!status.ok()) return status;
   return result;
 }
@@ -119,9 +137,7 @@ absl::Status Client::Compact(Revision revision) const {
   etcdserverpb::CompactionRequest request;
   request.set_revision(revision);
   etcdserverpb::CompactionResponse response;
-  return connector_->Write(After(timeout_), [&](Connection& connection, Deadline deadline) {
-    return connection.Call(request, response, deadline);
-  });
+  return connector_->Write(After(timeout_), Calling(request, response));
 }
 
 absl::StatusOr<Revision> Client::Scan(const Selector& keys, ReadOptions options,
@@ -158,10 +174,7 @@ absl::StatusOr<ListPage> Client::List(const std::string& path, const ListOptions
   request.set_page_token(options.page_token);
   request.set_keys_only(options.keys_only);
   v1::ListResponse response;
-  absl::Status status =
-      connector_->Read(After(timeout_), [&](Connection& connection, Deadline deadline) {
-        return connection.Call(request, response, deadline);
-      });
+  absl::Status status = connector_->Read(After(timeout_), Calling(request, response));
   if (!status.ok()) return status;
 
   ListPage page{.revision = response.revision(), .next_page_token = response.next_page_token()};

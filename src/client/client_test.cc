@@ -3,94 +3,14 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
-#include <condition_variable>
-#include <deque>
 #include <future>
 #include <mutex>
 #include <thread>
 
-#include "client/test_server.h"
+#include "client/test_fixture.h"
 
 namespace watchkv {
 namespace {
-
-using namespace std::chrono_literals;
-using Code = absl::StatusCode;
-using Keys = std::vector<std::string>;
-using Type = WatchEvent::Type;
-
-// It only turns a hang into a failure.
-constexpr auto kPatience = 2min;
-
-template <typename T>
-T Must(absl::StatusOr<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.status().ToString());
-  return *std::move(result);
-}
-
-Client ClientOf(std::vector<std::string> urls) {
-  return Must(Client::Create({.endpoints = std::move(urls), .timeout = kPatience}));
-}
-
-// The events of a watch, for the test's thread to take one by one.
-class Inbox {
- public:
-  WatchCallback Callback() {
-    return [this](const WatchEvent& event) {
-      const std::lock_guard lock(mutex_);
-      events_.push_back(event);
-      arrived_.notify_all();
-    };
-  }
-
-  WatchEvent Take() {
-    std::unique_lock lock(mutex_);
-    if (!arrived_.wait_for(lock, kPatience, [this] { return !events_.empty(); })) {
-      throw std::runtime_error("no event came");
-    }
-    WatchEvent event = std::move(events_.front());
-    events_.pop_front();
-    return event;
-  }
-
-  WatchEvent SkipTo(Type type) {
-    WatchEvent event = Take();
-    while (event.type != type) event = Take();
-    return event;
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable arrived_;
-  std::deque<WatchEvent> events_;
-};
-
-class ClientTest : public testing::Test {
- protected:
-  ClientTest() { server.Start(); }
-
-  void PutAll(const Keys& keys, const std::string& value = "v") const {
-    for (const std::string& key : keys) Must(client.Put(key, value));
-  }
-
-  // Far more than sockets and flow control hold.
-  Keys PutBigTree() const {
-    Keys keys;
-    for (int i = 100; i < 140; ++i) keys.push_back("/big/" + std::to_string(i));
-    PutAll(keys, std::string(1 << 20, 'x'));
-    return keys;
-  }
-
-  Keys KeysOf(const Selector& selector, RangeOptions options = {}) const {
-    Keys keys;
-    for (const KeyValue& kv : Must(client.Range(selector, options)).kvs) keys.push_back(kv.key);
-    return keys;
-  }
-
-  TestServer server;
-  const Client client = ClientOf({server.url()});
-  Inbox inbox;
-};
 
 TEST(ClientOptionsTest, BadOnesAreRefused) {
   for (const char* url : {"", "https://127.0.0.1:1", "127.0.0.1:0", "127.0.0.1:65536", "::1",
@@ -291,7 +211,8 @@ TEST_F(ClientTest, ABadWatchIsRefusedAtOnce) {
   };
   EXPECT_EQ(code({}, {}), Code::kInvalidArgument);
   EXPECT_EQ(code({Selector::Key("k")}, {.from = 1, .snapshot = true}), Code::kInvalidArgument);
-  EXPECT_EQ(client.Watch(Selector::Key("k"), {}, nullptr).status().code(), Code::kInvalidArgument);
+  EXPECT_EQ(client.Watch(Selector::Key("k"), {}, WatchCallback()).status().code(),
+            Code::kInvalidArgument);
 }
 
 TEST_F(ClientTest, DetachingWaitsForTheCallback) {
@@ -342,7 +263,7 @@ TEST_F(ClientTest, DetachingWorksWhileTheServerIsDown) {
 
 // Were the client buffering, the slow watch would have had everything before the compaction.
 TEST_F(ClientTest, ASlowCallbackHoldsBackItsOwnStreamAlone) {
-  Inbox late;
+  Inbox<WatchEvent> late;
   WatchHandle slow;
   std::promise<void> gate;
   slow = Must(client.Watch(

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "etcd/kv.grpc.pb.h"
+#include "watchkv/v1/observers.grpc.pb.h"
 #include "watchkv/v1/watchkv.grpc.pb.h"
 
 namespace watchkv::inline client {
@@ -42,13 +43,29 @@ grpc::ChannelArguments Arguments(const Endpoint& endpoint, std::chrono::millisec
   return arguments;
 }
 
+// For one unary call.
+class Context {
+ public:
+  explicit Context(const CallOptions& options)
+      : on_stop_(options.stop, [this] { context_.TryCancel(); }) {
+    context_.set_deadline(ToGrpc(options.deadline));
+    if (!options.hold.empty()) context_.AddMetadata("watchkv-hold", options.hold);
+  }
+
+  grpc::ClientContext* get() { return &context_; }
+
+ private:
+  grpc::ClientContext context_;
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
 // On the asynchronous API, since the blocking one has no deadline for a single read.
 template <typename Response>
 class GrpcStream final : public Stream<Response> {
  public:
   template <typename Prepare>
   GrpcStream(const Prepare& prepare, const std::stop_token& stop)
-      : reader_(prepare(&context_, &queue_)), on_stop_(stop, [this] { context_.TryCancel(); }) {}
+      : reader_(prepare(&context_, &queue_)), on_stop_(stop, [this] { Cancel(); }) {}
 
   ~GrpcStream() override {
     if (started_ && !finished_) {
@@ -70,6 +87,8 @@ class GrpcStream final : public Stream<Response> {
     if (absl::Status status = Finish(); !status.ok()) return status;
     return false;
   }
+
+  void Cancel() override { context_.TryCancel(); }
 
  private:
   // Waits for the one operation in flight, and tells whether it succeeded.
@@ -105,7 +124,7 @@ class GrpcStream final : public Stream<Response> {
 class GrpcConnection final : public Connection {
  public:
   explicit GrpcConnection(std::shared_ptr<grpc::Channel> channel)
-      : channel_(std::move(channel)), kv_(channel_), native_(channel_) {
+      : channel_(std::move(channel)), kv_(channel_), native_(channel_), observers_(channel_) {
     channel_->GetState(/*try_to_connect=*/true);
   }
 
@@ -120,18 +139,54 @@ class GrpcConnection final : public Connection {
   }
 
   absl::Status Call(const etcdserverpb::TxnRequest& request, etcdserverpb::TxnResponse& response,
-                    Deadline deadline) override {
-    return FromGrpc(kv_.Txn(Context(deadline).get(), request, &response));
+                    const CallOptions& options) override {
+    return FromGrpc(kv_.Txn(Context(options).get(), request, &response));
   }
 
   absl::Status Call(const etcdserverpb::CompactionRequest& request,
-                    etcdserverpb::CompactionResponse& response, Deadline deadline) override {
-    return FromGrpc(kv_.Compact(Context(deadline).get(), request, &response));
+                    etcdserverpb::CompactionResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(kv_.Compact(Context(options).get(), request, &response));
   }
 
   absl::Status Call(const v1::ListRequest& request, v1::ListResponse& response,
-                    Deadline deadline) override {
-    return FromGrpc(native_.List(Context(deadline).get(), request, &response));
+                    const CallOptions& options) override {
+    return FromGrpc(native_.List(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::AcknowledgeRequest& request, v1::AcknowledgeResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(native_.Acknowledge(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::KeepAliveRequest& request, v1::KeepAliveResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(native_.KeepAlive(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::DetachRequest& request, v1::DetachResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(native_.Detach(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::CreateObserverRequest& request, v1::CreateObserverResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(observers_.Create(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::DeleteObserverRequest& request, v1::DeleteObserverResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(observers_.Delete(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::ListObserversRequest& request, v1::ListObserversResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(observers_.List(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const v1::CompleteRequest& request, v1::CompleteResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(observers_.Complete(Context(options).get(), request, &response));
   }
 
   std::unique_ptr<Stream<etcdserverpb::RangeStreamResponse>> Open(
@@ -151,6 +206,13 @@ class GrpcConnection final : public Connection {
     return std::make_unique<GrpcStream<v1::WatchResponse>>(prepare, stop);
   }
 
+  std::unique_ptr<Stream<v1::WorkResponse>> Open(const v1::WorkRequest& request) override {
+    const auto prepare = [&](grpc::ClientContext* context, grpc::CompletionQueue* queue) {
+      return observers_.PrepareAsyncWork(context, request, queue);
+    };
+    return std::make_unique<GrpcStream<v1::WorkResponse>>(prepare, std::stop_token());
+  }
+
  private:
   static State Classify(grpc_connectivity_state state) {
     if (state == GRPC_CHANNEL_READY) return State::kReady;
@@ -158,15 +220,10 @@ class GrpcConnection final : public Connection {
     return State::kFailed;
   }
 
-  static std::unique_ptr<grpc::ClientContext> Context(Deadline deadline) {
-    auto context = std::make_unique<grpc::ClientContext>();
-    context->set_deadline(ToGrpc(deadline));
-    return context;
-  }
-
   std::shared_ptr<grpc::Channel> channel_;
   etcdserverpb::KV::Stub kv_;
   v1::WatchKV::Stub native_;
+  v1::Observers::Stub observers_;
 };
 
 class GrpcPoller final : public Poller {

@@ -6,10 +6,12 @@
 #include <chrono>
 #include <memory>
 #include <stop_token>
+#include <string>
 
 #include "client/endpoint.h"
 #include "client/timing.h"
 #include "etcd/kv.pb.h"
+#include "watchkv/v1/observers.pb.h"
 #include "watchkv/v1/watchkv.pb.h"
 
 namespace watchkv::inline client {
@@ -22,10 +24,27 @@ class Stream {
 
   // Returns false at a clean end. Do not call it again after that, or after an error.
   virtual absl::StatusOr<bool> Next(Response& response, Deadline deadline) = 0;
+
+  // For a stream that has no natural end.
+  absl::Status Receive(Response& response, Deadline deadline) {
+    const absl::StatusOr<bool> more = Next(response, deadline);
+    if (more.ok() && !*more) return absl::UnavailableError("the server closed the stream");
+    return more.status();
+  }
+
+  // From any thread: makes Next fail.
+  virtual void Cancel() = 0;
+};
+
+struct CallOptions {
+  Deadline deadline;
+  // A sync event's token, in printable ASCII.
+  std::string hold;
+  std::stop_token stop;
 };
 
 // One attempt to connect to one endpoint, and the calls over it. Safe to share between threads.
-class Connection {
+class Connection : public std::enable_shared_from_this<Connection> {
  public:
   enum class State { kConnecting, kReady, kFailed };
 
@@ -38,17 +57,33 @@ class Connection {
   virtual void WaitWhileConnecting(Deadline deadline) = 0;
 
   virtual absl::Status Call(const etcdserverpb::TxnRequest& request,
-                            etcdserverpb::TxnResponse& response, Deadline deadline) = 0;
+                            etcdserverpb::TxnResponse& response, const CallOptions& options) = 0;
   virtual absl::Status Call(const etcdserverpb::CompactionRequest& request,
-                            etcdserverpb::CompactionResponse& response, Deadline deadline) = 0;
+                            etcdserverpb::CompactionResponse& response,
+                            const CallOptions& options) = 0;
   virtual absl::Status Call(const v1::ListRequest& request, v1::ListResponse& response,
-                            Deadline deadline) = 0;
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const v1::AcknowledgeRequest& request,
+                            v1::AcknowledgeResponse& response, const CallOptions& options) = 0;
+  virtual absl::Status Call(const v1::KeepAliveRequest& request, v1::KeepAliveResponse& response,
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const v1::DetachRequest& request, v1::DetachResponse& response,
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const v1::CreateObserverRequest& request,
+                            v1::CreateObserverResponse& response, const CallOptions& options) = 0;
+  virtual absl::Status Call(const v1::DeleteObserverRequest& request,
+                            v1::DeleteObserverResponse& response, const CallOptions& options) = 0;
+  virtual absl::Status Call(const v1::ListObserversRequest& request,
+                            v1::ListObserversResponse& response, const CallOptions& options) = 0;
+  virtual absl::Status Call(const v1::CompleteRequest& request, v1::CompleteResponse& response,
+                            const CallOptions& options) = 0;
 
   // A stream may outlive its Connection.
   virtual std::unique_ptr<Stream<etcdserverpb::RangeStreamResponse>> Open(
       const etcdserverpb::RangeRequest& request) = 0;
   virtual std::unique_ptr<Stream<v1::WatchResponse>> Open(const v1::WatchRequest& request,
                                                           const std::stop_token& stop) = 0;
+  virtual std::unique_ptr<Stream<v1::WorkResponse>> Open(const v1::WorkRequest& request) = 0;
 };
 
 // grpc++ reads its sockets only while a thread waits in it; this is such a thread. Without it an

@@ -31,7 +31,7 @@ absl::Status Connector::Read(Deadline deadline, Attempt attempt, const std::stop
     if (!link.ok()) return link.status();
     absl::Status status = attempt(*link->connection, deadline);
     if (!IsInterruption(status) || stop.stop_requested()) return status;
-    Abandon(*link);
+    Abandon(*link->connection);
     if (!backoff.Pause(deadline, stop)) {
       return absl::DeadlineExceededError(absl::StrCat(
           "no answer in time from ", endpoints_[link->endpoint].address, ": ", status.message()));
@@ -44,7 +44,7 @@ absl::Status Connector::Write(Deadline deadline, Attempt attempt) {
   if (!link.ok()) return link.status();
   absl::Status status = attempt(*link->connection, deadline);
   if (!IsInterruption(status) && !absl::IsDataLoss(status)) return status;
-  Abandon(*link);
+  Abandon(*link->connection);
   return absl::UnknownError(absl::StrCat("outcome unknown: the write was sent to ",
                                          endpoints_[link->endpoint].address,
                                          " and may or may not take effect: ", status.message()));
@@ -102,10 +102,10 @@ Connector::Link Connector::Dial(size_t first, Deadline deadline,
   return {};
 }
 
-void Connector::Abandon(const Link& link) {
+void Connector::Abandon(const Connection& connection) {
   const std::lock_guard lock(mutex_);
-  if (current_.connection != link.connection) return;
-  current_ = {nullptr, (link.endpoint + 1) % endpoints_.size()};
+  if (current_.connection.get() != &connection) return;
+  current_ = {nullptr, (current_.endpoint + 1) % endpoints_.size()};
 }
 
 }  // namespace watchkv::inline client

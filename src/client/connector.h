@@ -16,6 +16,14 @@ namespace watchkv::inline client {
 // Whether a call failed for want of an answer, rather than by the server's verdict on it.
 bool IsInterruption(const absl::Status& status);
 
+// An attempt that makes one call. It refers to its arguments.
+template <typename Request, typename Response>
+auto Calling(const Request& request, Response& response) {
+  return [&](Connection& connection, Deadline deadline) {
+    return connection.Call(request, response, {deadline});
+  };
+}
+
 // Keeps one connection to whichever endpoint answers, and decides what may be sent again.
 // Safe to share between threads.
 class Connector {
@@ -32,6 +40,9 @@ class Connector {
   // Runs `attempt` at most once. kUnavailable: it did not run. kUnknown: it was interrupted.
   absl::Status Write(Deadline deadline, Attempt attempt);
 
+  // Makes later calls connect afresh, starting with the next endpoint.
+  void Abandon(const Connection& connection);
+
  private:
   struct Link {
     std::shared_ptr<Connection> connection;
@@ -43,8 +54,6 @@ class Connector {
   // These two give a link with no connection if every endpoint failed.
   Link CurrentOrDial(Deadline deadline, const std::stop_token& stop);
   Link Dial(size_t first, Deadline deadline, const std::stop_token& stop) const;
-  // Makes later calls connect afresh, starting with the next endpoint.
-  void Abandon(const Link& link);
 
   const std::vector<Endpoint> endpoints_;
   const std::chrono::milliseconds keepalive_;

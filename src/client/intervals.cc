@@ -44,7 +44,7 @@ absl::StatusOr<std::vector<Interval>> ToIntervals(const Selector& selector) {
     case Selector::Kind::kGlob:
       break;
   }
-  return absl::InvalidArgumentError("only a watch takes a glob or a depth");
+  return absl::InvalidArgumentError("only a watch or an observer takes a glob or a depth");
 }
 
 std::string ChildPrefix(const std::string& path) {

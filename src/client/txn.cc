@@ -45,6 +45,8 @@ Txn& Txn::Then(Txn nested) { return Then(Op{std::move(nested)}); }
 
 Txn& Txn::Else(Txn nested) { return Else(Op{std::move(nested)}); }
 
+bool Txn::empty() const { return conditions_.empty() && then_.empty() && else_.empty(); }
+
 Op Op::Get(std::string key) { return Range(Selector::Key(std::move(key))); }
 
 Op Op::Range(Selector keys, RangeOptions options) { return {RangeOp{std::move(keys), options}}; }

@@ -12,7 +12,9 @@ namespace watchkv::inline client {
 class WatchHandle::Thread {
  public:
   Thread(std::unique_ptr<Watcher> watcher, std::stop_source stop)
-      : stop_(std::move(stop)), thread_([owned = std::move(watcher)] { owned->Run(); }) {}
+      : stop_(std::move(stop)),
+        freshness_(watcher->freshness()),
+        thread_([owned = std::move(watcher)] { owned->Run(); }) {}
 
   ~Thread() {
     Stop();
@@ -21,14 +23,16 @@ class WatchHandle::Thread {
 
   void Stop() {
     stop_.request_stop();
-    if (std::this_thread::get_id() == id_) return;
+    if (Watcher::RunsThisThread(stop_.get_token())) return;
     std::call_once(joined_, [this] { thread_.join(); });
   }
 
+  bool Fresh() const { return !stop_.stop_requested() && freshness_->Holds(); }
+
  private:
   std::stop_source stop_;
+  const std::shared_ptr<const Freshness> freshness_;
   std::thread thread_;
-  const std::thread::id id_ = thread_.get_id();
   std::once_flag joined_;
 };
 
@@ -42,9 +46,10 @@ void WatchHandle::Detach() {
   if (thread_) thread_->Stop();
 }
 
-absl::StatusOr<WatchHandle> Client::Watch(const std::vector<Selector>& selectors,
-                                          const WatchOptions& options,
-                                          WatchCallback callback) const {
+bool WatchHandle::Fresh() const { return thread_ && thread_->Fresh(); }
+
+absl::StatusOr<WatchHandle> Client::Watch(const Selectors& selectors, const WatchOptions& options,
+                                          WatchTxnCallback callback) const {
   if (!callback) return absl::InvalidArgumentError("a watch needs a callback");
   std::stop_source stop;
   auto watcher = std::make_unique<Watcher>(connector_, timeout_, selectors, options,
@@ -55,9 +60,13 @@ absl::StatusOr<WatchHandle> Client::Watch(const std::vector<Selector>& selectors
   return handle;
 }
 
-absl::StatusOr<WatchHandle> Client::Watch(const Selector& selector, const WatchOptions& options,
+absl::StatusOr<WatchHandle> Client::Watch(const Selectors& selectors, const WatchOptions& options,
                                           WatchCallback callback) const {
-  return Watch(std::vector{selector}, options, std::move(callback));
+  if (!callback) return Watch(selectors, options, WatchTxnCallback());
+  return Watch(selectors, options, [callback = std::move(callback)](const WatchEvent& event, Txn&) {
+    callback(event);
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace watchkv::inline client

@@ -1,156 +1,192 @@
 #include "client/watcher.h"
 
-#include <algorithm>
-#include <limits>
 #include <utility>
 
-#include "client/wire.h"
+#include "client/callbacks.h"
+#include "client/watch_wire.h"
 
 namespace watchkv::inline client {
 namespace {
 
 using Type = WatchEvent::Type;
 
-void Fill(const Selector& selector, v1::Selector& wire) {
-  switch (selector.kind) {
-    case Selector::Kind::kKey:
-      wire.set_key(selector.key);
-      break;
-    case Selector::Kind::kTree:
-      wire.mutable_tree()->set_path(selector.key);
-      if (selector.depth) wire.mutable_tree()->set_depth(*selector.depth);
-      break;
-    case Selector::Kind::kGlob:
-      wire.set_glob(selector.key);
-      break;
-    case Selector::Kind::kPrefix:
-      wire.set_prefix(selector.key);
-      break;
-    case Selector::Kind::kRange:
-      wire.mutable_range()->set_begin(selector.key);
-      wire.mutable_range()->set_end(selector.end);
-      break;
-  }
-}
-
-v1::WatchRequest ToRequest(const std::vector<Selector>& selectors, const WatchOptions& options) {
-  v1::WatchRequest request;
-  for (const Selector& selector : selectors) Fill(selector, *request.add_selectors());
-  request.set_start_revision(options.from);
-  request.set_snapshot(options.snapshot);
-  if (options.resume) {
-    v1::Cursor& resume = *request.mutable_resume();
-    resume.set_store_id(options.resume->store_id);
-    resume.set_revision(options.resume->revision);
-    resume.set_index(options.resume->index);
-    resume.set_in_snapshot(options.resume->in_snapshot);
-  }
-  if (options.filter == WatchOptions::Filter::kPutsOnly) {
-    request.set_filter(v1::WatchRequest::PUTS_ONLY);
-  } else if (options.filter == WatchOptions::Filter::kDeletesOnly) {
-    request.set_filter(v1::WatchRequest::DELETES_ONLY);
-  }
-  request.set_keys_only(options.keys_only);
-  request.set_prev_kv(options.previous);
-  request.set_skip_unchanged(options.skip_unchanged);
-  request.set_progress_interval_ms(std::clamp<std::int64_t>(
-      options.progress_interval.count(), 0, std::numeric_limits<std::uint32_t>::max()));
-  return request;
-}
-
-WatchEvent ToChange(v1::Event& wire, bool snapshot) {
-  WatchEvent event{.type = wire.type() == v1::Event::DELETE ? Type::kDelete : Type::kPut,
-                   .revision = wire.kv().mod_revision(),
-                   .snapshot = snapshot,
-                   .expired = wire.expired()};
-  event.kv = Decode(*wire.mutable_kv());
-  if (wire.has_prev_kv()) event.previous = Decode(*wire.mutable_prev_kv());
-  return event;
-}
-
-WatchEvent ToMark(Type type, const v1::WatchResponse& response) {
-  const v1::Cursor& cursor = response.cursor();
-  return {.type = type,
-          .revision = response.revision(),
-          .cursor = {cursor.store_id(), cursor.revision(), cursor.index(), cursor.in_snapshot()}};
-}
+// Names the watch that this thread works for.
+thread_local std::stop_token own_watch;
 
 }  // namespace
 
 Watcher::Watcher(std::shared_ptr<Connector> connector, std::chrono::milliseconds timeout,
-                 const std::vector<Selector>& selectors, const WatchOptions& options,
-                 WatchCallback callback, std::stop_token stop)
+                 const Selectors& selectors, const WatchOptions& options, WatchTxnCallback callback,
+                 std::stop_token stop)
     : connector_(std::move(connector)),
       timeout_(timeout),
-      wants_progress_(options.progress),
+      options_(options),
       callback_(std::move(callback)),
       stop_(std::move(stop)),
       request_(ToRequest(selectors, options)) {}
 
+bool Watcher::RunsThisThread(const std::stop_token& stop) { return own_watch == stop; }
+
 absl::Status Watcher::Attach() {
-  const auto attempt = [this](Connection& connection, Deadline deadline) {
+  Session::Terms terms;
+  const auto attempt = [&](Connection& connection, Deadline deadline) {
+    terms = {.connection = connection.shared_from_this(), .asked = Clock::now()};
     stream_ = connection.Open(request_, stop_);
-    return Receive(deadline);
+    return stream_->Receive(response_, deadline);
   };
-  return connector_->Read(After(timeout_), attempt, stop_);
+  absl::Status status = connector_->Read(After(timeout_), attempt, stop_);
+  if (ShouldResync(status)) {
+    StartOver();
+    status = connector_->Read(After(timeout_), attempt, stop_);
+  }
+  if (status.ok() && response_.type() == v1::WatchResponse::ATTACHED) {
+    terms.id = response_.session();
+    terms.timeout = std::chrono::milliseconds(response_.ack_timeout_ms());
+    terms_ = std::move(terms);
+  }
+  return status;
 }
 
 void Watcher::Run() {
-  absl::Status status = Follow();
-  while (IsInterruption(status) && !stop_.stop_requested()) {
-    Deliver({.type = Type::kDisconnected, .status = status});
-    status = Reattach();
-    if (!status.ok()) break;
-    Deliver({.type = Type::kReconnected});
-    status = Follow();
-  }
+  own_watch = stop_;
+  absl::Status status;
+  while (status.ok()) status = Recover(Follow());
   stream_ = nullptr;
-  Deliver({.type = Type::kEnded, .status = status});
+  if (options_.mode == WatchMode::kSync) Detach();
+  Tell({.type = Type::kEnded, .status = failure_.ok() ? status : failure_});
 }
 
 absl::Status Watcher::Follow() {
-  while (!stop_.stop_requested()) {
-    DeliverResponse();
-    if (absl::Status status = Receive(kNever); !status.ok()) return status;
-    backoff_ = Backoff();
+  if (options_.mode == WatchMode::kSync) BeginSession();
+  while (true) {
+    absl::Status status = DeliverResponse();
+    status.Update(failure_);
+    if (status.ok()) status = stream_->Receive(response_, kNever);
+    if (!status.ok()) return status;
+    if (synced_) backoff_ = Backoff();
   }
-  return absl::CancelledError();
+}
+
+absl::Status Watcher::Recover(const absl::Status& why) {
+  const bool disconnected = !session_ && failure_.ok() && IsInterruption(why);
+  if (session_) {
+    const absl::Status reason = session_->Lose(why);
+    session_.reset();
+    Tell({.type = Type::kLost, .status = reason});
+    StartOver();
+  } else if (disconnected) {
+    Tell({.type = Type::kDisconnected, .status = why});
+  } else if (ShouldResync(why)) {
+    StartOver();
+  } else {
+    return why;
+  }
+  if (!failure_.ok()) return failure_;
+  absl::Status status = Reattach();
+  if (status.ok() && disconnected) Tell({.type = Type::kReconnected});
+  return status;
 }
 
 absl::Status Watcher::Reattach() {
+  stream_ = nullptr;
   while (backoff_.Pause(kNever, stop_)) {
     absl::Status status = Attach();
-    if (!IsInterruption(status)) return status;
+    if (!IsInterruption(status) && !absl::IsResourceExhausted(status)) return status;
   }
   return absl::CancelledError();
 }
 
-absl::Status Watcher::Receive(Deadline deadline) {
-  const absl::StatusOr<bool> more = stream_->Next(response_, deadline);
-  if (more.ok() && !*more) return absl::UnavailableError("the server closed the watch");
-  return more.status();
+bool Watcher::ShouldResync(const absl::Status& why) const {
+  return options_.resync && (absl::IsOutOfRange(why) || absl::IsFailedPrecondition(why));
 }
 
-void Watcher::DeliverResponse() {
+void Watcher::StartOver() {
+  request_.clear_resume();
+  request_.clear_start_revision();
+  request_.set_snapshot(true);
+  request_.set_replaces_session(terms_.id);
+  reset_owed_ = true;
+}
+
+void Watcher::BeginSession() {
+  session_.emplace(*connector_, terms_, *freshness_, [this](const absl::Status& reason) {
+    own_watch = stop_;
+    stream_->Cancel();
+    if (options_.on_lost && !stop_.stop_requested()) options_.on_lost(reason);
+  });
+}
+
+void Watcher::Detach() {
+  v1::DetachRequest request;
+  request.set_session(terms_.id);
+  v1::DetachResponse response;
+  // If this fails, the session's deadline does the same job.
+  connector_->Read(After(std::min(timeout_, terms_.timeout)), Calling(request, response))
+      .IgnoreError();
+}
+
+absl::Status Watcher::DeliverResponse() {
   const v1::WatchResponse::Type type = response_.type();
-  if (type == v1::WatchResponse::RESET) {
+  absl::Status status;
+  Txn unused;
+  if (std::exchange(reset_owed_, false) || type == v1::WatchResponse::RESET) {
     synced_ = false;
-    Deliver({.type = Type::kReset});
+    status = Deliver({.type = Type::kReset}, unused);
   }
-  for (v1::Event& event : *response_.mutable_events()) {
-    Deliver(ToChange(event, type == v1::WatchResponse::SNAPSHOT));
+  for (int at = 0; status.ok() && at < response_.events_size(); ++at) {
+    status = DeliverChange(TakeChange(response_, at, options_.mode));
   }
+  if (!status.ok()) return status;
+  *request_.mutable_resume() = response_.cursor();
+
   // The server says SYNCED on each connection; after the first it is only a progress mark.
   if (type == v1::WatchResponse::SYNCED && !std::exchange(synced_, true)) {
-    Deliver(ToMark(Type::kSynced, response_));
-  } else if (wants_progress_ && synced_ && !response_.more() && response_.cursor().index() == 0) {
-    Deliver(ToMark(Type::kProgress, response_));
+    if (session_) session_->Synced();
+    return Deliver(ToMark(Type::kSynced, response_), unused);
   }
-  *request_.mutable_resume() = response_.cursor();
+  const bool wants_progress = options_.progress || options_.mode == WatchMode::kLatest;
+  if (!wants_progress || !synced_ || !EndsAStep(response_, options_.mode)) return status;
+  return Deliver(ToMark(Type::kProgress, response_), unused);
 }
 
-void Watcher::Deliver(const WatchEvent& event) {
-  if (!stop_.stop_requested()) callback_(event);
+absl::Status Watcher::DeliverChange(const WatchEvent& change) {
+  Txn txn;
+  if (absl::Status status = Deliver(change, txn); !status.ok()) return status;
+  if (session_ && change.snapshot) session_->SnapshotKeyHandled();
+  if (txn.empty()) {
+    if (session_ && !change.snapshot) session_->Acknowledge(change.hold);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<TxnResult> result = absl::FailedPreconditionError("the event has no hold");
+  if (session_ && !change.hold.empty()) {
+    const absl::Status loss = session_->Check();
+    result = loss.ok() ? session_->Acknowledge(change.hold, txn)
+                       : absl::AbortedError("the hold is stale: the watch is lost");
+  }
+  WatchEvent outcome{.type = Type::kTxnResult, .revision = change.revision, .kv = change.kv};
+  outcome.status = result.status();
+  if (result.ok()) outcome.txn = *std::move(result);
+  Tell(outcome);
+  return absl::OkStatus();
+}
+
+absl::Status Watcher::Deliver(const WatchEvent& event, Txn& txn) {
+  absl::Status status = failure_;
+  if (status.ok() && session_) status = session_->Check();
+  return status.ok() ? Invoke(event, txn) : status;
+}
+
+void Watcher::Tell(const WatchEvent& event) {
+  Txn unused;
+  Invoke(event, unused).IgnoreError();
+}
+
+absl::Status Watcher::Invoke(const WatchEvent& event, Txn& txn) {
+  if (stop_.stop_requested()) return absl::CancelledError();
+  const HoldScope scope(connector_.get(), event.hold);
+  failure_.Update(Catching([&] { return callback_(event, txn); }));
+  return failure_;
 }
 
 }  // namespace watchkv::inline client

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <stop_token>
-#include <vector>
 
 #include "client/connector.h"
+#include "client/session.h"
 #include "watchkv/selector.h"
 #include "watchkv/watch.h"
 
@@ -14,8 +15,8 @@ namespace watchkv::inline client {
 class Watcher {
  public:
   Watcher(std::shared_ptr<Connector> connector, std::chrono::milliseconds timeout,
-          const std::vector<Selector>& selectors, const WatchOptions& options,
-          WatchCallback callback, std::stop_token stop);
+          const Selectors& selectors, const WatchOptions& options, WatchTxnCallback callback,
+          std::stop_token stop);
 
   // Opens a stream and waits for its first response, which fixes where the watch stands.
   absl::Status Attach();
@@ -23,26 +24,51 @@ class Watcher {
   // After a successful Attach, delivers events until the watch ends or is stopped.
   void Run();
 
+  std::shared_ptr<const Freshness> freshness() const { return freshness_; }
+
+  // Whether the caller is in a callback of the watch that has this token.
+  static bool RunsThisThread(const std::stop_token& stop);
+
  private:
   // Delivers the response at hand and those after it. Returns why the stream ended.
   absl::Status Follow();
+  // Attaches again after a stream that ended for this reason, or returns why the watch is over.
+  absl::Status Recover(const absl::Status& why);
   absl::Status Reattach();
-  absl::Status Receive(Deadline deadline);
-  void DeliverResponse();
-  void Deliver(const WatchEvent& event);
+  bool ShouldResync(const absl::Status& why) const;
+  // Makes the next stream begin with kReset and a snapshot.
+  void StartOver();
+
+  void BeginSession();
+  void Detach();
+
+  // These fail if the stream is to be given up.
+  absl::Status DeliverResponse();
+  absl::Status DeliverChange(const WatchEvent& change);
+  absl::Status Deliver(const WatchEvent& event, Txn& txn);
+  // For an event that needs no session, and has no transaction.
+  void Tell(const WatchEvent& event);
+  absl::Status Invoke(const WatchEvent& event, Txn& txn);
 
   const std::shared_ptr<Connector> connector_;
   const std::chrono::milliseconds timeout_;
-  const bool wants_progress_;
-  const WatchCallback callback_;
+  const WatchOptions options_;
+  const WatchTxnCallback callback_;
   const std::stop_token stop_;
+  const std::shared_ptr<Freshness> freshness_ = std::make_shared<Freshness>();
 
   // Its `resume` stands just after the last response delivered.
   v1::WatchRequest request_;
   std::unique_ptr<Stream<v1::WatchResponse>> stream_;
   v1::WatchResponse response_;
+  // kSync: of the newest session, which may be lost.
+  Session::Terms terms_;
+  std::optional<Session> session_;
   Backoff backoff_;
   bool synced_ = false;
+  bool reset_owed_ = false;
+  // The callback's first error.
+  absl::Status failure_;
 };
 
 }  // namespace watchkv::inline client

@@ -90,6 +90,23 @@ KeyValue Decode(mvccpb::KeyValue& kv) {
           .lease = kv.lease()};
 }
 
+Selector Decode(const v1::Selector& selector) {
+  const v1::Selector::Tree& tree = selector.tree();
+  switch (selector.kind_case()) {
+    case v1::Selector::kTree:
+      return Selector::Tree(tree.path(),
+                            tree.has_depth() ? std::optional(tree.depth()) : std::nullopt);
+    case v1::Selector::kGlob:
+      return Selector::Glob(selector.glob());
+    case v1::Selector::kPrefix:
+      return Selector::Prefix(selector.prefix());
+    case v1::Selector::kRange:
+      return Selector::Range(selector.range().begin(), selector.range().end());
+    default:
+      return Selector::Key(selector.key());
+  }
+}
+
 absl::StatusOr<TxnResult> Decode(const Txn& txn, pb::TxnResponse& response) {
   std::optional<TxnResult> result = BranchDecoder(response, response.header().revision()).Run(txn);
   if (!result) return absl::InternalError("the server's answer does not fit the transaction");

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+#include <limits>
 
 #include "client/intervals.h"
 #include "client/wire.h"
@@ -59,6 +61,28 @@ void Fill(const Compare& condition, pb::Compare& compare) {
   }
 }
 
+void Fill(const Selector& selector, v1::Selector& wire) {
+  switch (selector.kind) {
+    case Selector::Kind::kKey:
+      wire.set_key(selector.key);
+      break;
+    case Selector::Kind::kTree:
+      wire.mutable_tree()->set_path(selector.key);
+      if (selector.depth) wire.mutable_tree()->set_depth(*selector.depth);
+      break;
+    case Selector::Kind::kGlob:
+      wire.set_glob(selector.key);
+      break;
+    case Selector::Kind::kPrefix:
+      wire.set_prefix(selector.key);
+      break;
+    case Selector::Kind::kRange:
+      wire.mutable_range()->set_begin(selector.key);
+      wire.mutable_range()->set_end(selector.end);
+      break;
+  }
+}
+
 absl::Status Append(const Op::RangeOp& op, Requests& requests) {
   const auto add = [&] {
     pb::RangeRequest* range = requests.Add()->mutable_request_range();
@@ -93,6 +117,18 @@ absl::Status Append(const Txn& nested, Requests& requests) {
 }
 
 }  // namespace
+
+void Encode(const Selectors& selectors, google::protobuf::RepeatedPtrField<v1::Selector>& wire) {
+  for (const Selector& selector : selectors.all) Fill(selector, *wire.Add());
+}
+
+std::uint32_t Encode(std::chrono::milliseconds duration) {
+  return std::clamp<std::int64_t>(duration.count(), 0, std::numeric_limits<std::uint32_t>::max());
+}
+
+std::string EncodeText(const std::string& bytes) {
+  return boost::locale::conv::utf_to_utf<char>(bytes);
+}
 
 absl::Status Encode(const Txn& txn, pb::TxnRequest& request) {
   absl::Status status;

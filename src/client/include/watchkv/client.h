@@ -7,9 +7,11 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
+#include "watchkv/observer.h"
 #include "watchkv/selector.h"
 #include "watchkv/txn.h"
 #include "watchkv/types.h"
@@ -37,6 +39,7 @@ struct ClientOptions {
 //   kUnknown           a write was sent and got no verdict: it may have happened, or happen yet
 //   kDeadlineExceeded  a read got no answer in time
 //   kOutOfRange        the revision is compacted or yet to come
+//   kAborted           a write bore a stale hold, and changed nothing
 //   any other          the request was refused, and changed nothing
 class Client {
  public:
@@ -45,6 +48,13 @@ class Client {
 
   // The same client with another timeout.
   Client WithTimeout(std::chrono::milliseconds timeout) const;
+  std::chrono::milliseconds timeout() const { return timeout_; }
+
+  // The same client, whose writes bear a sync event's hold: for a thread or process that works for
+  // the callback. They do not wait and are not sent back to that watch. They are stale once the
+  // event's key has changed or the event is acknowledged. With an empty hold they bear none, even
+  // inside a callback.
+  Client WithHold(std::string hold) const;
 
   // Connects now, to learn early that no server is there.
   absl::Status Connect() const;
@@ -77,17 +87,36 @@ class Client {
   absl::Status Compact(Revision revision) const;
 
   // Returns once attached, so any later write is seen. From then on the watch reconnects for as
-  // long as it takes, and delivers each change once, in order.
-  absl::StatusOr<WatchHandle> Watch(const std::vector<Selector>& selectors,
-                                    const WatchOptions& options, WatchCallback callback) const;
-  absl::StatusOr<WatchHandle> Watch(const Selector& selector, const WatchOptions& options,
+  // long as it takes, and delivers changes in order.
+  absl::StatusOr<WatchHandle> Watch(const Selectors& selectors, const WatchOptions& options,
                                     WatchCallback callback) const;
+  absl::StatusOr<WatchHandle> Watch(const Selectors& selectors, const WatchOptions& options,
+                                    WatchTxnCallback callback) const;
+
+  // Each write to a selected key after the returned revision leaves the key dirty, until a worker
+  // has handled it. kAlreadyExists if the name is taken.
+  absl::StatusOr<Revision> CreateObserver(const std::string& name, const Selectors& selectors,
+                                          ObserverOptions options = {}) const;
+
+  // Its dirty keys go with it. kNotFound if there is none.
+  absl::Status DeleteObserver(const std::string& name) const;
+
+  // In order of name.
+  absl::StatusOr<std::vector<ObserverInfo>> ListObservers() const;
+
+  // Works for an observer on the calling thread, one key at a time, and rejoins for as long as it
+  // takes. On `stop` it lets a running callback return, and completes what was done. It fails if
+  // it cannot join at first or complete at the end, and with kNotFound if the observer is deleted.
+  absl::Status Work(const std::string& name, const WorkerOptions& options,
+                    const WorkCallback& callback, const std::stop_token& stop = {}) const;
 
  private:
   Client(std::shared_ptr<Connector> connector, std::chrono::milliseconds timeout);
 
   std::shared_ptr<Connector> connector_;
   std::chrono::milliseconds timeout_;
+  // Unset: that of the callback running on the calling thread, if any.
+  std::optional<std::string> hold_;
 };
 
 }  // namespace watchkv::inline client

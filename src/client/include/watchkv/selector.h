@@ -1,14 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace watchkv::inline client {
 
-// A set of keys. Watches take every kind; reads, deletes and comparisons take all but a glob and
-// a tree with a depth.
+// A set of keys. Watches and observers take every kind; reads, deletes and comparisons take all
+// but a glob and a tree with a depth.
 struct Selector {
   enum class Kind { kKey, kTree, kGlob, kPrefix, kRange };
 
@@ -37,6 +39,17 @@ struct Selector {
   std::string key;
   std::string end;
   std::optional<std::uint32_t> depth;
+
+  bool operator==(const Selector&) const = default;
+};
+
+// An argument that takes one selector or several.
+struct Selectors {
+  Selectors(Selector one) : all{std::move(one)} {}
+  Selectors(std::initializer_list<Selector> several) : all(several) {}
+  Selectors(std::vector<Selector> several) : all(std::move(several)) {}
+
+  std::vector<Selector> all;
 };
 
 }  // namespace watchkv::inline client

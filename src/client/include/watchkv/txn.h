@@ -59,6 +59,7 @@ class Txn {
   Txn& Then(Txn nested);
   Txn& Else(Txn nested);
 
+  bool empty() const;
   const std::vector<Compare>& conditions() const { return conditions_; }
   const std::vector<Op>& branch(bool succeeded) const { return succeeded ? then_ : else_; }
 

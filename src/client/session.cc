@@ -1,0 +1,152 @@
+#include "client/session.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "client/wire.h"
+
+namespace watchkv::inline client {
+
+using std::chrono::milliseconds;
+
+Session::Session(Connector& connector, Terms terms, Freshness& freshness, OnLost on_lost)
+    : connector_(connector),
+      terms_(std::move(terms)),
+      freshness_(freshness),
+      on_lost_(std::move(on_lost)) {}
+
+Session::~Session() {
+  keeper_.request_stop();
+  keeper_.join();
+  freshness_.Set(Deadline::min());
+}
+
+absl::Status Session::Check() {
+  std::unique_lock lock(mutex_);
+  if (!loss_.ok() || Clock::now() < good_until_) return loss_;
+  const absl::Status reason = WhyTimeRanOut();
+  lock.unlock();
+  return Lose(reason);
+}
+
+absl::Status Session::WhyTimeRanOut() const {
+  const std::string deadline = absl::StrCat("its ", terms_.timeout.count(), " ms deadline");
+  const Deadline now = Clock::now();
+  const milliseconds silence = std::chrono::floor<milliseconds>(now - last_heard_);
+  if (silence < terms_.timeout / 2) {
+    return absl::DeadlineExceededError("the watcher left an event unacknowledged up to " +
+                                       deadline);
+  }
+  // Had this process been running, it would have come here a margin earlier.
+  if (now > good_until_ + margin_) {
+    return absl::DeadlineExceededError(absl::StrCat("the watcher was silent for ", silence.count(),
+                                                    " ms, and is evicted at ", deadline));
+  }
+  return absl::DeadlineExceededError("the server did not answer the watcher within " + deadline);
+}
+
+absl::Status Session::Lose(const absl::Status& reason) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!loss_.ok()) return loss_;
+    loss_ = reason;
+    Publish();
+  }
+  on_lost_(reason);
+  return reason;
+}
+
+void Session::SnapshotKeyHandled() {
+  const std::lock_guard lock(mutex_);
+  if (keys_handled_++ == keys_reported_) wake_.notify_one();
+}
+
+void Session::Acknowledge(const std::string& hold) {
+  {
+    const std::lock_guard lock(mutex_);
+    unacknowledged_ = hold;
+  }
+  wake_.notify_one();
+}
+
+absl::StatusOr<TxnResult> Session::Acknowledge(const std::string& hold, const Txn& txn) {
+  v1::AcknowledgeRequest request;
+  request.set_hold(hold);
+  v1::AcknowledgeResponse response;
+  absl::Status status = Encode(txn, *request.mutable_txn());
+  if (status.ok()) status = Call(request, response, {});
+  if (!status.ok()) {
+    if (IsInterruption(status)) {
+      status = absl::UnknownError(absl::StrCat("outcome unknown: ", status.message()));
+    }
+    Lose({status.code(), absl::StrCat("the acknowledgement failed: ", status.message())})
+        .IgnoreError();
+    return status;
+  }
+  if (response.stale()) return absl::AbortedError("the hold is stale: its key has changed since");
+  return Decode(txn, *response.mutable_txn());
+}
+
+void Session::Synced() {
+  const std::lock_guard lock(mutex_);
+  synced_ = true;
+  Publish();
+}
+
+void Session::Publish() { freshness_.Set(synced_ && loss_.ok() ? good_until_ : Deadline::min()); }
+
+Deadline Session::NextKeepAlive() const {
+  // Progress through a snapshot stands in for an acknowledgement, so it is not kept waiting.
+  return last_heard_ + terms_.timeout / (keys_handled_ == keys_reported_ ? 5 : 50);
+}
+
+void Session::Keep(const std::stop_token& stop) {
+  while (!stop.stop_requested() && Check().ok()) {
+    std::unique_lock lock(mutex_);
+    absl::Status status;
+    if (!unacknowledged_.empty()) {
+      v1::AcknowledgeRequest request;
+      v1::AcknowledgeResponse response;
+      request.set_hold(std::exchange(unacknowledged_, {}));
+      lock.unlock();
+      status = Call(request, response, stop);
+    } else if (const Deadline due = NextKeepAlive(); Clock::now() < due) {
+      wake_.wait_until(lock, stop, std::min(due, good_until_),
+                       [&] { return !unacknowledged_.empty() || NextKeepAlive() < due; });
+    } else {
+      v1::KeepAliveRequest request;
+      v1::KeepAliveResponse response;
+      request.set_session(terms_.id);
+      request.set_snapshot_keys_handled(keys_reported_ = keys_handled_);
+      lock.unlock();
+      status = Call(request, response, stop);
+    }
+    // A call that ran out of time is better explained by Check.
+    if (status.ok() || stop.stop_requested() || absl::IsDeadlineExceeded(status)) continue;
+    if (Check().ok()) Lose(status).IgnoreError();
+  }
+}
+
+template <typename Request, typename Response>
+absl::Status Session::Call(const Request& request, Response& response,
+                           const std::stop_token& stop) {
+  // grpc++ would quietly connect again, and keep alive a session whose stream is dead.
+  if (terms_.connection->state() != Connection::State::kReady) {
+    return absl::UnavailableError("the connection broke");
+  }
+  std::unique_lock lock(mutex_);
+  const CallOptions options{.deadline = good_until_, .stop = stop};
+  lock.unlock();
+  const Deadline sent = Clock::now();
+  absl::Status status = terms_.connection->Call(request, response, options);
+  if (IsInterruption(status) && !stop.stop_requested()) connector_.Abandon(*terms_.connection);
+
+  lock.lock();
+  // Too late an answer revives nothing: Freshness has been false meanwhile.
+  if (!status.ok() || Clock::now() >= good_until_) return status;
+  last_heard_ = std::max(last_heard_, sent);
+  good_until_ = std::max(good_until_, sent + milliseconds(response.remaining_ms()) - margin_);
+  Publish();
+  return status;
+}
+
+}  // namespace watchkv::inline client

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "client/connector.h"
+#include "watchkv/txn.h"
+
+namespace watchkv::inline client {
+
+// Until when a sync watch is sure to have handled every write that has returned.
+class Freshness {
+ public:
+  bool Holds() const { return Clock::now() < until_.load(); }
+  void Set(Deadline until) { until_ = until; }
+
+ private:
+  std::atomic<Deadline> until_{Deadline::min()};
+};
+
+// One attachment of a sync watch. Its thread sends the acknowledgements and keep-alives, and
+// declares it lost before the server may evict it. A loss is final. Safe to share between threads.
+class Session {
+ public:
+  struct Terms {
+    // The one that carries the watch, so that the session's calls fail when its stream does.
+    std::shared_ptr<Connection> connection;
+    std::uint64_t id = 0;
+    std::chrono::milliseconds timeout{};
+    // When the request to attach was sent.
+    Deadline asked;
+  };
+  // Runs once, on the thread that finds the loss. The destructor waits for it.
+  using OnLost = std::function<void(const absl::Status&)>;
+
+  Session(Connector& connector, Terms terms, Freshness& freshness, OnLost on_lost);
+  ~Session();
+
+  // Gives the reason if it is lost.
+  absl::Status Check();
+  // Returns the first reason, which may not be this one.
+  absl::Status Lose(const absl::Status& reason);
+
+  // These do not wait. What piles up during one call goes out as the next.
+  void SnapshotKeyHandled();
+  void Acknowledge(const std::string& hold);
+
+  // Fails with kAborted if stale. Any other failure loses the session.
+  absl::StatusOr<TxnResult> Acknowledge(const std::string& hold, const Txn& txn);
+
+  // The snapshot is through, so the watch is fresh for as long as the session lasts.
+  void Synced();
+
+ private:
+  void Keep(const std::stop_token& stop);
+  // Waits for no longer than the session lasts, and extends it by the answer.
+  template <typename Request, typename Response>
+  absl::Status Call(const Request& request, Response& response, const std::stop_token& stop);
+
+  // These need `mutex_`.
+  Deadline NextKeepAlive() const;
+  absl::Status WhyTimeRanOut() const;
+  void Publish();
+
+  Connector& connector_;
+  const Terms terms_;
+  // How long before a possible eviction the session is given up.
+  const Clock::duration margin_ = terms_.timeout / 10;
+  Freshness& freshness_;
+  const OnLost on_lost_;
+
+  std::mutex mutex_;
+  std::condition_variable_any wake_;
+  absl::Status loss_;
+  Deadline good_until_ = terms_.asked + terms_.timeout - margin_;
+  // When the last call that was answered had been sent.
+  Deadline last_heard_ = terms_.asked;
+  bool synced_ = false;
+  std::string unacknowledged_;
+  std::uint64_t keys_handled_ = 0;
+  std::uint64_t keys_reported_ = 0;
+
+  std::jthread keeper_{[this](const std::stop_token& stop) { Keep(stop); }};
+};
+
+}  // namespace watchkv::inline client
