@@ -39,7 +39,7 @@ absl::StatusOr<std::vector<std::string>> Environment(
     if (value.find('\0') != value.npos) {
       return absl::InvalidArgumentError(absl::StrCat("not run: ", name, " cannot hold a NUL byte"));
     }
-    entries.push_back(absl::StrCat(name, "=", value));
+    if (!value.empty()) entries.push_back(absl::StrCat(name, "=", value));
   }
   return entries;
 }

@@ -3,6 +3,7 @@
 
 #include <absl/status/status.h>
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -59,6 +60,25 @@ struct WatchCommand {
   std::vector<std::string> program;
 };
 
+struct ObserverCreateCommand {
+  std::string name;
+  Selector selector;
+  ObserverOptions options;
+};
+
+struct ObserverListCommand {};
+
+struct ObserverDeleteCommand {
+  std::string name;
+};
+
+struct ObserverRunCommand {
+  std::string name;
+  std::chrono::milliseconds claim_timeout{0};
+  std::optional<std::int64_t> count;
+  std::vector<std::string> program;
+};
+
 // kCancelled means that there was no need to go on, which is no failure.
 absl::Status Run(const PutCommand& command, const Context& context);
 absl::Status Run(const GetCommand& command, const Context& context);
@@ -67,5 +87,9 @@ absl::Status Run(const CompactCommand& command, const Context& context);
 absl::Status Run(const LsCommand& command, const Context& context);
 absl::Status Run(const TreeCommand& command, const Context& context);
 absl::Status Run(const WatchCommand& command, const Context& context);
+absl::Status Run(const ObserverCreateCommand& command, const Context& context);
+absl::Status Run(const ObserverListCommand& command, const Context& context);
+absl::Status Run(const ObserverDeleteCommand& command, const Context& context);
+absl::Status Run(const ObserverRunCommand& command, const Context& context);
 
 }  // namespace watchkv::cli

@@ -31,12 +31,13 @@ class HelpFormatter : public CLI::Formatter {
   std::string make_usage(const CLI::App* app, std::string name) const override {
     std::string usage = Formatter::make_usage(app, std::move(name));
     if (app->get_name() == "watch") usage.insert(usage.size() - 1, " [-- COMMAND...]");
+    if (app->get_name() == "run") usage.insert(usage.size() - 1, " -- COMMAND...");
     return usage;
   }
 };
 
-void AddDuration(CLI::App& app, const std::string& name, std::chrono::milliseconds& target,
-                 const std::string& help) {
+CLI::Option* AddDuration(CLI::App& app, const std::string& name, std::chrono::milliseconds& target,
+                         const std::string& help) {
   const auto parse = [name, &target](const std::string& text) {
     absl::Duration duration;
     if (!absl::ParseDuration(text, &duration) || duration < absl::Milliseconds(1) ||
@@ -45,7 +46,7 @@ void AddDuration(CLI::App& app, const std::string& name, std::chrono::millisecon
     }
     target = absl::ToChronoMilliseconds(duration);
   };
-  app.add_option_function<std::string>(name, parse, help)
+  return app.add_option_function<std::string>(name, parse, help)
       ->type_name("DURATION")
       ->default_str(absl::FormatDuration(absl::FromChrono(target)));
 }
@@ -134,12 +135,8 @@ void Declare(CLI::App& app, Command& command) {
   app.add_option("PATH", command.path, "Where to start (default: above all keys)");
 }
 
-void Declare(CLI::App& app, WatchCommand& command) {
+void DeclareSelector(CLI::App& app, Selector& selector) {
   using Kind = Selector::Kind;
-  using Filter = WatchOptions::Filter;
-  Selector& selector = command.selector;
-  WatchOptions& options = command.options;
-
   app.add_option("KEY", selector.key, "The key, or a path, pattern or prefix")->required();
   auto* tree = AddChoice(app, "--tree", selector.kind, Kind::kTree, "KEY and every key below it");
   AddNumber(app, "--depth", selector.depth, std::uint32_t{0}, "At most N levels below KEY")
@@ -148,7 +145,32 @@ void Declare(CLI::App& app, WatchCommand& command) {
                          "KEY is a pattern: * within a segment, ** for any segments");
   AddChoice(app, "--prefix", selector.kind, Kind::kPrefix, "Every key that starts with KEY")
       ->excludes(tree, glob->excludes(tree));
+}
 
+void DeclareMode(CLI::App& app, WatchOptions& options) {
+  const auto parse = [&options](const std::string& name) {
+    if (name == "every") return;
+    if (name != "latest" && name != "sync") {
+      throw CLI::ValidationError("--mode", "expected every, latest or sync, got " + name);
+    }
+    options.mode = name == "sync" ? WatchMode::kSync : WatchMode::kLatest;
+  };
+  app.add_option_function<std::string>(
+         "--mode", parse, "every change, the latest of each key, or sync: writers wait")
+      ->type_name("MODE")
+      ->default_str("every");
+  AddDuration(app, "--interval", options.interval, "latest: how long a batch gathers")
+      ->default_str("100ms");
+  AddDuration(app, "--ack-timeout", options.ack_timeout, "sync: how long writers wait for an event")
+      ->default_str("2s");
+}
+
+void Declare(CLI::App& app, WatchCommand& command) {
+  using Filter = WatchOptions::Filter;
+  WatchOptions& options = command.options;
+
+  DeclareSelector(app, command.selector);
+  DeclareMode(app, options);
   auto* from = AddNumber(app, "--from", options.from, Revision{0}, "Start at revision N");
   app.add_flag("--snapshot", options.snapshot, "First the keys as they are now")->excludes(from);
   AddNumber(app, "--count", command.count, std::int64_t{1}, "Exit after N puts and deletes");
@@ -159,6 +181,28 @@ void Declare(CLI::App& app, WatchCommand& command) {
   app.add_flag("--skip-unchanged", options.skip_unchanged, "No puts that keep the value as it was");
 }
 
+void DeclareName(CLI::App& app, std::string& name) {
+  app.add_option("NAME", name, "The observer's name")->required();
+}
+
+void Declare(CLI::App& app, ObserverCreateCommand& command) {
+  DeclareName(app, command.name);
+  DeclareSelector(app, command.selector);
+  app.add_flag("--backfill", command.options.backfill, "Also the keys that exist now");
+}
+
+void Declare(CLI::App& /*app*/, ObserverListCommand& /*command*/) {}
+
+void Declare(CLI::App& app, ObserverDeleteCommand& command) { DeclareName(app, command.name); }
+
+void Declare(CLI::App& app, ObserverRunCommand& command) {
+  DeclareName(app, command.name);
+  AddNumber(app, "--count", command.count, std::int64_t{1}, "Exit after N acknowledgements");
+  AddDuration(app, "--claim-timeout", command.claim_timeout,
+              "How long COMMAND has before another worker gets its key")
+      ->default_str("30s");
+}
+
 template <typename Command>
 void AddCommand(CLI::App& app, Invocation& invocation, const char* name, const char* summary,
                 const char* examples) {
@@ -167,6 +211,20 @@ void AddCommand(CLI::App& app, Invocation& invocation, const char* name, const c
   Declare(subcommand, *command);
   if (!std::is_same_v<Command, server::Config>) AddClientFlags(subcommand, invocation);
   subcommand.callback([command, &invocation] { invocation.command = *command; });
+}
+
+void AddObserverCommands(CLI::App& parent, Invocation& to) {
+  CLI::App& app = *parent.add_subcommand("observer", "Keep work in the store, and share it out");
+  AddClientFlags(*app.require_subcommand(0, 1), to);
+  AddCommand<ObserverCreateCommand>(app, to, "create", "Start to note which keys change",
+                                    kObserverCreateExamples);
+  AddCommand<ObserverListCommand>(app, to, "list", "Show each observer's backlog and workers",
+                                  kObserverListExamples);
+  AddCommand<ObserverDeleteCommand>(app, to, "delete", "Delete an observer and its backlog",
+                                    kObserverDeleteExamples);
+  AddCommand<ObserverRunCommand>(app, to, "run", "Be a worker: run a command for each changed key",
+                                 kObserverRunExamples);
+  app.footer(kObserverExamples);
 }
 
 void Declare(CLI::App& app, Invocation& to) {
@@ -180,20 +238,21 @@ void Declare(CLI::App& app, Invocation& to) {
   AddCommand<DelCommand>(app, to, "del", "Delete a key or a tree", kDelExamples);
   AddCommand<WatchCommand>(app, to, "watch", "Follow changes, and run a command for each",
                            kWatchExamples);
+  AddObserverCommands(app, to);
   AddCommand<LsCommand>(app, to, "ls", "List one level of a tree", kLsExamples);
   AddCommand<TreeCommand>(app, to, "tree", "Draw a whole tree", kTreeExamples);
   AddCommand<CompactCommand>(app, to, "compact", "Forget old history", kCompactExamples);
   app.footer(kOverviewExamples);
 }
 
-// Cuts `-- COMMAND...` off a watch, since CLI11 would rewrite a word such as "[a,b]". No program
-// starts with a dash, so there the "--" only protects a KEY.
+// Cuts `-- COMMAND...` off a watch or observer, since CLI11 would rewrite a word such as "[a,b]".
+// No program starts with a dash, so there the "--" only protects a KEY.
 std::vector<std::string> TakeProgram(const CLI::App& app, std::vector<std::string>& arguments) {
   const auto name = std::ranges::find_if(arguments, [&](const std::string& word) {
     return !app.get_subcommands([&](const CLI::App* each) { return each->check_name(word); })
                 .empty();
   });
-  if (name == arguments.end() || *name != "watch") return {};
+  if (name == arguments.end() || (*name != "watch" && *name != "observer")) return {};
   for (auto word = name; word != arguments.end(); ++word) {
     if (*word != "--") continue;
     if (word + 1 == arguments.end()) throw CLI::ValidationError("a COMMAND must follow --");
@@ -203,6 +262,45 @@ std::vector<std::string> TakeProgram(const CLI::App& app, std::vector<std::strin
     return program;
   }
   return {};
+}
+
+// The innermost subcommand that was named, and the words that name it.
+std::pair<const CLI::App*, std::string> Chosen(const CLI::App& app) {
+  std::pair<const CLI::App*, std::string> chosen{&app, app.get_name()};
+  while (!chosen.first->get_subcommands().empty()) {
+    chosen.first = chosen.first->get_subcommands().front();
+    chosen.second += " " + chosen.first->get_name();
+  }
+  return chosen;
+}
+
+bool NeedsSubcommand(const CLI::App& app) {
+  return !Chosen(app).first->get_subcommands({}).empty();
+}
+
+void CheckMode(const WatchOptions& options) {
+  if (options.interval.count() != 0 && options.mode != WatchMode::kLatest) {
+    throw CLI::ValidationError("--interval needs --mode latest");
+  }
+  if (options.ack_timeout.count() != 0 && options.mode != WatchMode::kSync) {
+    throw CLI::ValidationError("--ack-timeout needs --mode sync");
+  }
+  if (options.from != 0 && options.mode == WatchMode::kSync) {
+    throw CLI::ValidationError("--mode sync starts now, so it takes no --from");
+  }
+}
+
+// What CLI11 cannot see: the program, and how a flag depends on another's value.
+void Complete(ClientCommand& command, std::vector<std::string> program) {
+  if (auto* watch = std::get_if<WatchCommand>(&command)) {
+    CheckMode(watch->options);
+    watch->program = std::move(program);
+  } else if (auto* run = std::get_if<ObserverRunCommand>(&command)) {
+    if (program.empty()) throw CLI::RequiredError("-- COMMAND");
+    run->program = std::move(program);
+  } else if (!program.empty()) {
+    throw CLI::ValidationError("not expected: -- " + absl::StrJoin(program, " "));
+  }
 }
 
 void Parse(CLI::App& app, std::vector<std::string>& arguments, Invocation& invocation) {
@@ -216,14 +314,13 @@ void Parse(CLI::App& app, std::vector<std::string>& arguments, Invocation& invoc
     app.parse(arguments);
   } catch (const CLI::ExtrasError&) {
     // CLI11 lists them backwards.
-    const bool chosen = !app.get_subcommands().empty();
-    throw CLI::ValidationError(absl::StrCat(chosen ? "not expected: " : "unknown subcommand: ",
-                                            absl::StrJoin(app.remaining(/*recurse=*/true), " ")));
+    throw CLI::ValidationError(
+        absl::StrCat(NeedsSubcommand(app) ? "unknown subcommand: " : "not expected: ",
+                     absl::StrJoin(app.remaining(/*recurse=*/true), " ")));
   }
-  if (app.get_subcommands().empty()) throw CLI::RequiredError("A subcommand");
-  if (!program.empty()) {
-    std::get<WatchCommand>(std::get<ClientCommand>(invocation.command)).program =
-        std::move(program);
+  if (NeedsSubcommand(app)) throw CLI::RequiredError("A subcommand");
+  if (auto* command = std::get_if<ClientCommand>(&invocation.command)) {
+    Complete(*command, std::move(program));
   }
 }
 
@@ -236,6 +333,7 @@ absl::StatusOr<Invocation> ParseArguments(std::vector<std::string> arguments) {
   if (const char* endpoints = std::getenv("WATCHKV_ENDPOINTS"); endpoints && *endpoints != '\0') {
     invocation.endpoints = endpoints;
   }
+  if (const char* hold = std::getenv("WATCHKV_HOLD")) invocation.hold = hold;
   if (arguments.empty()) arguments = {"--help"};
   try {
     Parse(app, arguments, invocation);
@@ -244,10 +342,8 @@ absl::StatusOr<Invocation> ParseArguments(std::vector<std::string> arguments) {
   } catch (const CLI::CallForVersion& version) {
     invocation.command = Help{absl::StrCat(version.what(), "\n")};
   } catch (const CLI::ParseError& error) {
-    const std::vector<CLI::App*> chosen = app.get_subcommands();
     return absl::InvalidArgumentError(
-        absl::StrCat(error.what(), "; see watchkv ",
-                     chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help"));
+        absl::StrCat(error.what(), "; see ", Chosen(app).second, " --help"));
   }
   return invocation;
 }

@@ -18,13 +18,16 @@ struct Help {
 };
 
 using ClientCommand = std::variant<PutCommand, GetCommand, DelCommand, CompactCommand, LsCommand,
-                                   TreeCommand, WatchCommand>;
+                                   TreeCommand, WatchCommand, ObserverCreateCommand,
+                                   ObserverListCommand, ObserverDeleteCommand, ObserverRunCommand>;
 
 struct Invocation {
   std::variant<Help, server::Config, ClientCommand> command;
   std::string endpoints = ClientOptions().endpoints.front();
   std::chrono::milliseconds timeout = ClientOptions().timeout;
   bool json = false;
+  // The token of the sync event that this process was run for.
+  std::string hold;
 };
 
 // `arguments` does not include the program's name.

@@ -41,12 +41,39 @@ inline constexpr char kTreeExamples[] = R"(Examples:
 
 inline constexpr char kWatchExamples[] = R"(After --, a COMMAND runs once per event, with no shell.
 It has WATCHKV_KEY, WATCHKV_TYPE and WATCHKV_REVISION in its environment and the value on stdin.
+With --mode sync, writers wait until it exits, and its own `watchkv put` and `del` go through.
 
 Examples:
   watchkv watch /app/port
   watchkv watch /app --tree --snapshot --json
   watchkv watch '/svc/*/health' --glob --from 100
   watchkv watch /jobs/done --count 1
-  watchkv watch /app/config -- sh -c 'cat > app.conf && ./reload')";
+  watchkv watch /app/config -- sh -c 'cat > app.conf && ./reload'
+  watchkv watch /metrics --tree --mode latest --interval 1s
+  watchkv watch /app --tree --mode sync --ack-timeout 5s -- ./flush-cache)";
+
+inline constexpr char kObserverExamples[] = R"(Examples:
+  watchkv observer create thumbs /photos --tree
+  watchkv observer run thumbs -- ./make-thumbnail
+  watchkv observer list)";
+
+inline constexpr char kObserverCreateExamples[] = R"(Examples:
+  watchkv observer create thumbs /photos --tree --backfill
+  watchkv observer create health '/svc/*/health' --glob)";
+
+inline constexpr char kObserverListExamples[] = R"(Examples:
+  watchkv observer list
+  watchkv observer list --json)";
+
+inline constexpr char kObserverDeleteExamples[] = R"(Examples:
+  watchkv observer delete thumbs)";
+
+inline constexpr char kObserverRunExamples[] = R"(COMMAND runs once per changed key, with no shell.
+It has WATCHKV_KEY, WATCHKV_TYPE and WATCHKV_REVISION in its environment and the value on stdin.
+Exit status 0 acknowledges the change. After any other, the key is retried with back-off.
+
+Examples:
+  watchkv observer run thumbs -- ./make-thumbnail
+  watchkv observer run thumbs --count 1 --claim-timeout 5m -- sh -c 'cat > photo.jpg')";
 
 }  // namespace watchkv::cli

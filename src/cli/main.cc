@@ -37,7 +37,8 @@ ExitStatus RunClient(const ClientCommand& command, const Invocation& invocation)
   }
 
   Output out;
-  const Context context{*client, invocation.endpoints, invocation.json, out};
+  const Context context{client->WithHold(invocation.hold), invocation.endpoints, invocation.json,
+                        out};
   absl::Status status = std::visit([&](const auto& each) { return Run(each, context); }, command);
   const bool outcome_unknown = absl::IsUnknown(status);
   status.Update(out.Flush());

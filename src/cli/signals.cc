@@ -1,7 +1,10 @@
 #include "cli/signals.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -19,6 +22,16 @@ void OnSignal(int number) {
 }
 
 }  // namespace
+
+void Signals::Stop() const { eventfd_write(stop_fd, 1); }
+
+// Polling stdout for no event still reports its errors, so `watchkv watch | head -1` ends
+// without waiting for another change.
+void Signals::WaitForStop() const {
+  std::array<pollfd, 2> fds{{{stop_fd, POLLIN}, {STDOUT_FILENO, 0}}};
+  while (poll(fds.data(), fds.size(), -1) < 0 && errno == EINTR) {
+  }
+}
 
 absl::StatusOr<Signals> CatchSignals() {
   stop_fd = eventfd(0, EFD_CLOEXEC);

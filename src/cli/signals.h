@@ -11,6 +11,11 @@ struct Signals {
   int stop_fd = -1;
   // Readable after a SIGCHLD, until it is read.
   int child_fd = -1;
+
+  // As if a stop signal had come.
+  void Stop() const;
+  // Also returns when the output's reader has gone.
+  void WaitForStop() const;
 };
 
 // Call it once.

@@ -9,6 +9,7 @@ namespace watchkv::cli {
 namespace {
 
 namespace utf = boost::locale::utf;
+using Json = nlohmann::ordered_json;
 
 struct Character {
   std::string_view bytes;
@@ -53,23 +54,38 @@ std::string EscapeExcept(std::string_view kept, std::string_view text) {
   return escaped;
 }
 
-}  // namespace
+Json ToJson(const JsonObject& fields);
 
-std::string Escape(std::string_view bytes) { return EscapeExcept("", bytes); }
+Json ToJson(const std::vector<JsonObject>& objects) {
+  Json array = Json::array();
+  for (const JsonObject& object : objects) array.push_back(ToJson(object));
+  return array;
+}
 
-std::string EscapeLines(std::string_view bytes) { return EscapeExcept("\n\t\\", bytes); }
+Json ToJson(const auto& scalar) { return scalar; }
 
-std::string JsonLine(const std::vector<JsonField>& fields) {
-  nlohmann::ordered_json object;
+Json ToJson(const JsonObject& fields) {
+  Json object;
   for (const JsonField& field : fields) {
     const std::string name(field.name);
     const auto* bytes = std::get_if<std::string_view>(&field.value);
     if (bytes != nullptr && AnyCharacter(*bytes, IsIllegal)) {
       object[name + "_base64"] = absl::Base64Escape({bytes->data(), bytes->size()});
     } else {
-      std::visit([&](auto value) { object[name] = value; }, field.value);
+      object[name] = std::visit([](const auto& value) { return ToJson(value); }, field.value);
     }
   }
+  return object;
+}
+
+}  // namespace
+
+std::string Escape(std::string_view bytes) { return EscapeExcept("", bytes); }
+
+std::string EscapeLines(std::string_view bytes) { return EscapeExcept("\n\t\\", bytes); }
+
+std::string JsonLine(const JsonObject& fields) {
+  const Json object = ToJson(fields);
   std::string line = object.dump();
   // JSON lets some control characters through; the other lines keep their letters readable.
   if (AnyCharacter(line, IsControl)) line = object.dump(-1, ' ', /*ensure_ascii=*/true);

@@ -15,12 +15,15 @@ std::string Escape(std::string_view bytes);
 // The same, but newlines, tabs and backslashes stay as they are.
 std::string EscapeLines(std::string_view bytes);
 
+struct JsonField;
+using JsonObject = std::vector<JsonField>;
+
 struct JsonField {
   std::string_view name;
-  std::variant<std::string_view, std::int64_t, bool> value;
+  std::variant<std::string_view, std::int64_t, bool, std::vector<JsonObject>> value;
 };
 
 // One object and a newline, with the fields in order. Bytes that are not UTF-8 go in NAME_base64.
-std::string JsonLine(const std::vector<JsonField>& fields);
+std::string JsonLine(const JsonObject& fields);
 
 }  // namespace watchkv::cli

@@ -9,6 +9,7 @@ from harness.cli import Cli
 from harness.servers import ReservedPort
 
 CLIENT_COMMANDS = ["put k v", "get k", "del k", "compact 1", "ls /", "tree /", "watch k"]
+CLIENT_COMMANDS += ["observer list"]
 
 
 @pytest.fixture
@@ -28,7 +29,11 @@ def test_version(lonely_cli):
     assert re.fullmatch(rb"watchkv \d+\.\d+\.\d+\n", lonely_cli("--version").stdout)
 
 
-@pytest.mark.parametrize("name", ["", "serve", *(line.split()[0] for line in CLIENT_COMMANDS)])
+@pytest.mark.parametrize(
+    "name",
+    ["", "serve", *(line.split()[0] for line in CLIENT_COMMANDS)]
+    + [f"observer {action}" for action in ("create", "list", "delete", "run")],
+)
 def test_help_shows_examples(lonely_cli, name):
     assert f"Examples:\n  watchkv {name}".encode() in lonely_cli(*name.split(), "--help").stdout
 
@@ -62,6 +67,20 @@ def test_help_shows_examples(lonely_cli, name):
         ("watch k --snapshot --from 2", "--snapshot"),
         ("watch k --puts-only --deletes-only", "--puts-only"),
         ("watch k --count 0", "--count"),
+        ("watch k --mode newest", "every, latest or sync"),
+        ("watch k --interval 1s", "--mode latest"),
+        ("watch k --mode latest --ack-timeout 1s", "--mode sync"),
+        ("watch k --mode sync --from 2", "--from"),
+        ("observer", "subcommand"),
+        ("observer frobnicate", "unknown subcommand: frobnicate"),
+        ("observer create o", "KEY is required; see watchkv observer create --help"),
+        ("observer create o k --depth 1", "--tree"),
+        ("observer list extra", "not expected: extra"),
+        ("observer list -- true", "not expected"),
+        ("observer delete", "NAME"),
+        ("observer run o", "COMMAND"),
+        ("observer run o true", "true"),
+        ("observer run -- true", "NAME"),
         ("serve --cache-bytes lots", "--cache-bytes"),
         ("serve --network-threads -1", "--network-threads"),
         ("serve --network-threads 9999", "--network-threads"),
