@@ -53,7 +53,7 @@ watchkv_room(observe USES watchkv_node HIDES fmt::fmt)
 watchkv_room(api USES watchkv_observe watchkv_watch HIDES fmt::fmt)
 watchkv_room(server USES watchkv_base HIDES watchkv_api fmt::fmt)
 
-foreach(folder src/client src/cli bench tests)
+foreach(folder src/client src/cli examples bench tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()
