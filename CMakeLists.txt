@@ -44,13 +44,15 @@ watchkv_room(net USES watchkv_base HIDES Boost::headers PkgConfig::nghttp2 ZLIB:
 watchkv_room(disk USES watchkv_base HIDES RocksDB::rocksdb-shared fmt::fmt)
 watchkv_room(store USES watchkv_disk HIDES watchkv_proto Boost::headers)
 watchkv_room(match USES watchkv_base)
-watchkv_room(state USES watchkv_store watchkv_match watchkv_proto)
+watchkv_room(state USES watchkv_store watchkv_match watchkv_proto HIDES ZLIB::ZLIB)
 watchkv_room(replication USES watchkv_disk watchkv_proto
                          HIDES raft PkgConfig::xxhash Boost::headers fmt::fmt)
 watchkv_room(watch USES watchkv_store watchkv_match watchkv_net)
 watchkv_room(node USES watchkv_state watchkv_replication watchkv_net)
 watchkv_room(observe USES watchkv_node HIDES fmt::fmt)
-watchkv_room(api USES watchkv_observe watchkv_watch HIDES fmt::fmt)
+watchkv_room(api USES watchkv_observe watchkv_watch HIDES absl::random_random fmt::fmt)
+set_source_files_properties(src/api/maintenance_service.cc PROPERTIES
+                            COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")
 watchkv_room(server USES watchkv_base HIDES watchkv_api fmt::fmt)
 
 foreach(folder src/client src/cli examples bench tests)

@@ -15,14 +15,15 @@ function(watchkv_generate target suffix flags)
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
 endfunction()
 
-set(services etcd/kv etcd/watch watchkv/v1/watchkv watchkv/v1/observers)
+set(services etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1/watchkv watchkv/v1/observers)
 
-watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/header etcd/mvcc
+watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/election
+                 etcd/header etcd/lock etcd/mvcc
                  internal/storage standard/health standard/reflection_v1
                  standard/reflection_v1alpha)
 target_link_libraries(watchkv_proto PUBLIC protobuf::libprotobuf)
 
 watchkv_generate(watchkv_stubs grpc.pb
   "--grpc_out=${generated};--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>"
-  etcd/kv watchkv/v1/watchkv watchkv/v1/observers)
+  ${services})
 target_link_libraries(watchkv_stubs PUBLIC watchkv_proto gRPC::grpc++)

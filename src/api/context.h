@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/worker_pool.h"
+#include "etcd/maintenance.pb.h"
 #include "node/proposer.h"
 #include "observe/coordinator.h"
 #include "store/store.h"
@@ -10,9 +11,24 @@
 
 namespace watchkv::api {
 
+// The etcd whose API this is. Clients turn features on by it, and some cannot parse a suffix.
+inline constexpr const char* kEtcdVersion = "3.7.0";
+
+// What the services take from the server's configuration.
+struct Settings {
+  etcdserverpb::Member member;
+  std::size_t max_request_bytes;
+  int max_txn_ops;
+  // Zero: none.
+  std::uint64_t quota_bytes;
+  net::Clock::duration progress_notify_interval;
+};
+
 // What the services of one network thread work with.
 struct Context {
+  const Settings& settings;
   net::EventLoop& loop;
+  node::Replica& replica;
   store::Store& store;
   WorkerPool& readers;
   watch::Hub& hub;
@@ -24,7 +40,6 @@ struct Context {
   std::uint64_t store_id;
   // A response header without its revision, encoded.
   std::string origin;
-  net::Clock::duration progress_notify_interval;
 
   // Handed to `readers`, and not yet back.
   std::size_t waiting_reads = 0;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "state/machine.h"
+#include "state/reply_size.h"
 
 namespace watchkv::api {
 namespace {
@@ -26,6 +27,14 @@ absl::Status ForClient(const absl::Status& status) {
       return absl::InvalidArgumentError("etcdserver: key not found");
     case Refusal::kLeaseNotFound:
       return absl::NotFoundError("etcdserver: requested lease not found");
+    case Refusal::kLeaseExists:
+      return absl::FailedPreconditionError("etcdserver: lease already exists");
+    case Refusal::kLeaseTooLong:
+      return absl::OutOfRangeError("etcdserver: too large lease TTL");
+    case Refusal::kNoSpace:
+      return absl::ResourceExhaustedError("etcdserver: mvcc: database space exceeded");
+    case Refusal::kCorrupt:
+      return absl::DataLossError("etcdserver: corrupt cluster");
     case Refusal::kEmptyKey:
       return absl::InvalidArgumentError("etcdserver: key is not provided");
     case Refusal::kValueProvided:
@@ -40,6 +49,15 @@ absl::Status ForClient(const absl::Status& status) {
       return absl::InvalidArgumentError("etcdserver: duplicate key given in txn request");
     case Refusal::kRequestTooLarge:
       return absl::InvalidArgumentError("etcdserver: request is too large");
+    case Refusal::kReadReplyTooLarge:
+      return absl::ResourceExhaustedError(
+          "watchkv: the reply would exceed gRPC's 2 GiB; ask for less, in pages or with "
+          "RangeStream");
+    case Refusal::kWriteReplyTooLarge:
+      return absl::ResourceExhaustedError(
+          fmt::format("watchkv: nothing was written, since the reply would exceed {} MiB; leave "
+                      "out prev_kv, or read apart",
+                      state::kMaxWriteReplyBytes >> 20));
     case Refusal::kTooManyRequests:
       return absl::ResourceExhaustedError("etcdserver: too many requests");
     case Refusal::kStopping:
@@ -57,9 +75,11 @@ absl::Status ForClient(const absl::Status& status) {
                       "there a loop?",
                       state::Machine::kMaxChain));
     case Refusal::kTooManyWaiters:
-      return absl::ResourceExhaustedError(fmt::format(
-          "watchkv: too many writes wait for sync watchers: the limit is {} writes or {} MiB",
-          state::Waiters::kMaxWaiters, state::Waiters::kMaxBytes >> 20));
+      return absl::ResourceExhaustedError(
+          fmt::format("watchkv: too many writes wait for sync watchers: the limit is {} writes, {} "
+                      "MiB or {} ranges",
+                      state::Waiters::kMaxWaiters, state::Waiters::kMaxBytes >> 20,
+                      state::Waiters::kMaxRanges));
     case Refusal::kTooManyHolds:
       return TooMany("events that sync watchers have yet to acknowledge",
                      state::Sessions::kMaxHolds);

@@ -32,7 +32,8 @@ watch::Options OptionsOf(const WatchCreateRequest& request) {
 class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
  public:
   WatchHandler(Context& context, net::Call& call)
-      : Handler(context, call), stream_(context.hub, *this, context.progress_notify_interval) {}
+      : Handler(context, call),
+        stream_(context.hub, *this, context.settings.progress_notify_interval) {}
 
   void OnWritable() override { stream_.Pump(); }
   void OnDrain() override { Fail(Refuse(Refusal::kStopping)); }

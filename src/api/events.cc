@@ -17,13 +17,16 @@ void AppendEvent(std::string& response, int field, const store::Change& change,
     const store::Change bare{
         .record = change.record.WithoutValue(),
         .previous = with_previous ? change.previous.WithoutValue() : store::Record(),
+        .author = change.author,
         .deleted = change.deleted};
     options.keys_only = false;
     return AppendEvent(response, field, bare, options, hold);
   }
-  constexpr std::size_t kTypeBytes = 2;
+  constexpr std::size_t kFlagBytes = 2;
+  const bool expired = options.expiries && change.author == store::kExpiry;
   wire::OpenField(response, field,
-                  (change.deleted ? kTypeBytes : 0) + wire::FieldSize(change.record.size()) +
+                  (change.deleted ? kFlagBytes : 0) + (expired ? kFlagBytes : 0) +
+                      wire::FieldSize(change.record.size()) +
                       (with_previous ? wire::FieldSize(change.previous.size()) : 0) +
                       (hold.empty() ? 0 : wire::FieldSize(hold.size())));
   wire::AppendNumber(response, Event::kTypeFieldNumber,
@@ -32,6 +35,7 @@ void AppendEvent(std::string& response, int field, const store::Change& change,
   if (with_previous) {
     wire::AppendBytes(response, Event::kPrevKvFieldNumber, change.previous.encoded());
   }
+  wire::AppendNumber(response, v1::Event::kExpiredFieldNumber, expired);
   if (!hold.empty()) wire::AppendBytes(response, v1::Event::kHoldFieldNumber, hold);
 }
 

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "api/admission.h"
 #include "api/context.h"
 #include "api/errors.h"
 #include "base/wire.h"
@@ -35,6 +36,12 @@ class Handler : public net::CallHandler {
     if (!response.ok()) return Fail(response.status());
     call_.Send(*std::move(response));
     call_.Finish(absl::OkStatus());
+  }
+
+  // For a response that has a header, and nothing that came from the store.
+  template <typename Response>
+  void AnswerNow(const Response& response) {
+    Answer(state::Reply{response.SerializeAsString(), context_.store.window().current});
   }
 
   void Answer(Result<state::Reply> reply) {
@@ -77,6 +84,13 @@ class Handler : public net::CallHandler {
     context_.proposer.Propose(kind, encoded, WhileOpen(std::move(done)), hold);
   }
 
+  // The same, for a write that a user asked for, which the size limit and the alarms may refuse.
+  template <typename Done>
+  void Submit(internal::Command::KindCase kind, std::string_view encoded, Growth growth, Done done,
+              std::string_view hold = {}) {
+    api::Submit(context_, kind, encoded, growth, WhileOpen(std::move(done)), hold);
+  }
+
   // Runs `job` with the coordinator, on that one's loop.
   template <typename Job>
   void Coordinate(Job job) {
@@ -100,14 +114,19 @@ class Handler : public net::CallHandler {
       return to_run(reader);
     };
     auto result = run(context_.store, store::Patience::kImmediate, query);
+    // Many reads may be admitted before the first has been answered.
+    auto deliver = [this, done = std::move(done)](decltype(result) outcome) mutable {
+      const absl::Status room = call_.CheckRoom();
+      room.ok() ? done(std::move(outcome)) : Fail(room);
+    };
     if (result.ok() || RefusalOf(result.status()) != Refusal::kWouldWait) {
-      return done(std::move(result));
+      return deliver(std::move(result));
     }
     if (context_.waiting_reads >= kMaxWaitingReads) return Fail(Refuse(Refusal::kTooManyRequests));
     ++context_.waiting_reads;
     context_.readers.Submit([&context = context_, run, call = call_.weak_from_this(),
                              query = std::move(query),
-                             done = WhileOpen(std::move(done))]() mutable {
+                             done = WhileOpen(std::move(deliver))]() mutable {
       decltype(result) late;
       if (!call.expired()) late = run(context.store, store::Patience::kMayWait, query);
       context.loop.Post([&context, late = std::move(late), done = std::move(done)]() mutable {

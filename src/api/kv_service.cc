@@ -75,16 +75,16 @@ class WriteHandler : public SingleRequestHandler<Request> {
  protected:
   virtual void OnOutcome(Result<Reply> outcome) { this->Answer(std::move(outcome)); }
 
-  void Write(std::string_view encoded) {
-    if (encoded.size() > kMaxRequestBytes) return this->Fail(Refuse(Refusal::kRequestTooLarge));
+  void Write(std::string_view encoded, Growth growth) {
     std::string hold;
     if (const std::string_view text = this->call_.metadata("watchkv-hold"); !text.empty()) {
       const auto token = state::HoldToken::Parse(text);
       if (!token.ok()) return this->Fail(token.status());
       hold = token->ToString();
     }
-    this->Propose(
-        kKind, encoded, [this](Result<Reply> outcome) { OnOutcome(std::move(outcome)); }, hold);
+    this->Submit(
+        kKind, encoded, growth, [this](Result<Reply> outcome) { OnOutcome(std::move(outcome)); },
+        hold);
   }
 };
 
@@ -96,7 +96,7 @@ class PlainWriteHandler final : public WriteHandler<Request, kKind> {
  private:
   void OnRequest(Request request, std::string_view encoded) override {
     if (const absl::Status valid = Validate(request); !valid.ok()) return this->Fail(valid);
-    this->Write(encoded);
+    this->Write(encoded, kKind == Command::kPut ? Growth::kMayGrow : Growth::kNone);
   }
 };
 
@@ -106,8 +106,9 @@ class TxnHandler final : public WriteHandler<TxnRequest, Command::kTxn> {
 
  private:
   void OnRequest(TxnRequest request, std::string_view encoded) override {
-    if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
-    if (!state::IsReadOnly(request)) return Write(encoded);
+    const absl::Status valid = Validate(request, context_.settings.max_txn_ops);
+    if (!valid.ok()) return Fail(valid);
+    if (!state::IsReadOnly(request)) return Write(encoded, GrowthOf(request));
     AnswerWithRead([request = std::move(request)](store::Reader& reader) {
       return state::Transact(reader, request);
     });
@@ -121,7 +122,7 @@ class CompactHandler final : public WriteHandler<CompactionRequest, Command::kCo
  private:
   void OnRequest(CompactionRequest request, std::string_view encoded) override {
     physical_ = request.physical();
-    Write(encoded);
+    Write(encoded, Growth::kNone);
   }
 
   void OnOutcome(Result<Reply> outcome) override {

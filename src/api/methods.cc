@@ -12,7 +12,8 @@ const std::vector<Method>& AllMethods() {
     std::vector<Method> all;
     for (const auto& part :
          {KvMethods(), EtcdWatchMethods(), NativeWatchMethods(), ListMethods(), SyncMethods(),
-          ObserverMethods(), WorkerMethods(), HealthMethods(), ReflectionMethods()}) {
+          ObserverMethods(), WorkerMethods(), LeaseMethods(), MaintenanceMethods(), LockMethods(),
+          ElectionMethods(), HealthMethods(), ReflectionMethods()}) {
       all.insert(all.end(), part.begin(), part.end());
     }
     return all;

@@ -9,6 +9,7 @@
 
 namespace watchkv::api {
 
+inline constexpr std::string_view kMaintenanceService = "etcdserverpb.Maintenance";
 inline constexpr std::string_view kNativeService = "watchkv.v1.WatchKV";
 inline constexpr std::string_view kObserverService = "watchkv.v1.Observers";
 
@@ -40,6 +41,10 @@ std::vector<Method> ListMethods();
 std::vector<Method> SyncMethods();
 std::vector<Method> ObserverMethods();
 std::vector<Method> WorkerMethods();
+std::vector<Method> LeaseMethods();
+std::vector<Method> MaintenanceMethods();
+std::vector<Method> LockMethods();
+std::vector<Method> ElectionMethods();
 std::vector<Method> HealthMethods();
 std::vector<Method> ReflectionMethods();
 

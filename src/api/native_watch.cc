@@ -39,6 +39,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
     internal::Session session;
     session.set_id(watcher->session = RandomId());
     *session.mutable_request() = request;
+    session.DiscardUnknownFields();
     WatchResponse attached;
     attached.set_type(WatchResponse::ATTACHED);
     attached.set_session(session.id());
@@ -97,9 +98,18 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
   }
 
   void SendSnapshot(const Watcher& watcher, std::span<const store::Record> records) override {
+    std::string hold;
+    if (watcher.session != 0) {
+      hold = state::HoldToken::ForSnapshot(watcher.session).ToString();
+      Coordinate(
+          [session = watcher.session, count = records.size()](observe::Coordinator& coordinator) {
+            coordinator.sessions().NoteSnapshotKeys(session, count);
+          });
+    }
     std::string events;
     for (const store::Record& record : records) {
-      AppendEvent(events, WatchResponse::kEventsFieldNumber, {.record = record}, watcher.options);
+      AppendEvent(events, WatchResponse::kEventsFieldNumber, {.record = record}, watcher.options,
+                  hold);
     }
     Send(WatchResponse::SNAPSHOT, watcher, watcher.next, std::move(events));
   }

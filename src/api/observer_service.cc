@@ -35,13 +35,14 @@ class CreateHandler final : public SingleRequestHandler<v1::CreateObserverReques
     internal::Observer observer;
     observer.set_id(RandomId());
     *observer.mutable_request() = std::move(request);
-    Propose(Command::kCreateObserver, observer.SerializeAsString(),
-            [this](const Result<Reply>& reply) {
-              if (!reply.ok()) return Fail(reply.status());
-              v1::CreateObserverResponse response;
-              response.set_revision(reply->revision);
-              Answer(response.SerializeAsString());
-            });
+    observer.DiscardUnknownFields();
+    Submit(Command::kCreateObserver, observer.SerializeAsString(), Growth::kMayGrow,
+           [this](const Result<Reply>& reply) {
+             if (!reply.ok()) return Fail(reply.status());
+             v1::CreateObserverResponse response;
+             response.set_revision(reply->revision);
+             Answer(response.SerializeAsString());
+           });
   }
 };
 
@@ -62,10 +63,10 @@ class ListHandler final : public SingleRequestHandler<v1::ListObserversRequest> 
 
  private:
   void OnRequest(v1::ListObserversRequest, std::string_view) override {
-    Ask([](const observe::Coordinator& coordinator) { return coordinator.DescribeObservers(); },
-        [this](const v1::ListObserversResponse& response) {
-          Answer(response.SerializeAsString());
-        });
+    auto done = FromAnyThread([this](const v1::ListObserversResponse& response) {
+      Answer(response.SerializeAsString());
+    });
+    Coordinate([done](observe::Coordinator& coordinator) { coordinator.DescribeObservers(done); });
   }
 };
 

@@ -8,11 +8,12 @@ namespace watchkv::api {
 namespace {
 
 using internal::Command;
+using observe::Coordinator;
 using state::Reply;
 using Remaining = Result<std::chrono::milliseconds>;
 
 auto KeepAlive(std::uint64_t session, std::uint64_t snapshot_keys_handled) {
-  return [=](observe::Coordinator& coordinator) {
+  return [=](Coordinator& coordinator) {
     return coordinator.sessions().KeepAlive(session, snapshot_keys_handled);
   };
 }
@@ -25,12 +26,22 @@ class AcknowledgeHandler final : public SingleRequestHandler<v1::AcknowledgeRequ
   void OnRequest(v1::AcknowledgeRequest request, std::string_view encoded) override {
     const auto token = state::HoldToken::Parse(request.hold());
     if (!token.ok()) return Fail(token.status());
-    if (const absl::Status valid = ValidateObserverTxn(request.txn()); !valid.ok())
+    if (const absl::Status valid = Validate(request.txn(), kAnyOperations); !valid.ok())
       return Fail(valid);
-    Propose(Command::kAcknowledge, encoded,
-            [this, session = token->session, has_txn = request.has_txn()](Result<Reply> reply) {
-              OnOutcome(session, has_txn, std::move(reply));
-            });
+    Coordinate([token = *token](Coordinator& coordinator) {
+      coordinator.sessions().BeginAcknowledgement(token);
+    });
+    auto answer =
+        WhileOpen([this, session = token->session, has_txn = request.has_txn()](
+                      Result<Reply> reply) { OnOutcome(session, has_txn, std::move(reply)); });
+    // The clock must start again even if this call has been given up.
+    api::Submit(
+        context_, Command::kAcknowledge, encoded, GrowthOf(request.txn()),
+        [&coordinator = context_.coordinator, token = *token, answer](Result<Reply> reply) mutable {
+          coordinator.loop().Post(
+              [&coordinator, token] { coordinator.sessions().EndAcknowledgement(token); });
+          answer(std::move(reply));
+        });
   }
 
   void OnOutcome(std::uint64_t session, bool has_txn, Result<Reply> reply) {

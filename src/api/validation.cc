@@ -89,11 +89,6 @@ bool MayChangeAKeyTwice(const TxnRequest& request) {
          std::ranges::any_of(request.failure(), nested);
 }
 
-absl::Status ValidateTxn(const TxnRequest& request, int allowance) {
-  WATCHKV_RETURN_IF_ERROR(ValidateParts(request, allowance));
-  return MayChangeAKeyTwice(request) ? Refuse(Refusal::kDuplicateKey) : absl::OkStatus();
-}
-
 }  // namespace
 
 absl::Status Validate(const RangeRequest& request) {
@@ -114,13 +109,9 @@ absl::Status Validate(const etcdserverpb::DeleteRangeRequest& request) {
   return RequireKey(request.key());
 }
 
-absl::Status Validate(const TxnRequest& request) {
-  return ValidateTxn(request, kMaxTransactionOperations);
-}
-
-absl::Status ValidateObserverTxn(const TxnRequest& request) {
-  if (request.ByteSizeLong() > kMaxRequestBytes) return Refuse(Refusal::kRequestTooLarge);
-  return ValidateTxn(request, std::numeric_limits<int>::max());
+absl::Status Validate(const TxnRequest& request, int max_operations) {
+  WATCHKV_RETURN_IF_ERROR(ValidateParts(request, max_operations));
+  return MayChangeAKeyTwice(request) ? Refuse(Refusal::kDuplicateKey) : absl::OkStatus();
 }
 
 Result<std::uint32_t> Setting::Resolve(std::uint32_t asked) const {

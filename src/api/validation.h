@@ -6,15 +6,12 @@
 
 namespace watchkv::api {
 
-inline constexpr std::size_t kMaxRequestBytes = 3 << 19;
-inline constexpr int kMaxTransactionOperations = 128;
-
 absl::Status Validate(const etcdserverpb::RangeRequest& request);
 absl::Status Validate(const etcdserverpb::PutRequest& request);
 absl::Status Validate(const etcdserverpb::DeleteRangeRequest& request);
-absl::Status Validate(const etcdserverpb::TxnRequest& request);
+absl::Status Validate(const etcdserverpb::TxnRequest& request, int max_operations);
 // One that comes with an acknowledgement is limited by its size, not by its operations.
-absl::Status ValidateObserverTxn(const etcdserverpb::TxnRequest& request);
+inline constexpr int kAnyOperations = std::numeric_limits<int>::max();
 
 // A number that a request may leave at zero, for the usual one.
 struct Setting {

@@ -71,6 +71,7 @@ Result<std::unique_ptr<watch::Watcher>> MakeWatcher(const WatchRequest& request,
   watcher->options = {.filter = state::FilterOf(request),
                       .previous = request.prev_kv(),
                       .keys_only = request.keys_only(),
+                      .expiries = true,
                       .split_revisions = true,
                       .progress = true};
 

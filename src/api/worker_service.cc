@@ -35,13 +35,18 @@ Result<WorkMessage> ReadWork(store::Reader& reader, const std::deque<Assignment>
     claim.set_key(assignment.key);
     claim.set_generation(assignment.dirtiness.generation);
     claim.set_serial(assignment.serial);
-    WATCHKV_ASSIGN_OR_RETURN(const store::Record record, reader.Get(claim.key(), claim.revision()));
+    WATCHKV_ASSIGN_OR_RETURN(store::Record record, reader.Get(claim.key(), claim.revision()));
+    const bool deleted = !record;
+    if (deleted) {
+      // Compaction may have removed the deletion by now.
+      record =
+          store::Record({.key = assignment.key,
+                         .mod_revision = std::max(reader.LastChange(claim.key(), claim.revision()),
+                                                  assignment.dirtiness.revision)});
+    }
     std::string work;
-    store::AppendRecord(work, Work::kKvFieldNumber,
-                        record ? record
-                               : store::Record({.key = assignment.key,
-                                                .mod_revision = assignment.dirtiness.revision}));
-    wire::AppendNumber(work, Work::kDeletedFieldNumber, !record);
+    store::AppendRecord(work, Work::kKvFieldNumber, record);
+    wire::AppendNumber(work, Work::kDeletedFieldNumber, deleted);
     wire::AppendBytes(work, Work::kClaimFieldNumber, claim.SerializeAsString());
     wire::AppendBytes(message.first, v1::WorkResponse::kWorkFieldNumber, work);
     ++message.second;
@@ -139,10 +144,10 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
     };
     if (!completion.error().empty()) return done(absl::UnknownError(completion.error()));
     completion.mutable_txn()->clear_failure();
-    if (const absl::Status valid = ValidateObserverTxn(completion.txn()); !valid.ok())
+    if (const absl::Status valid = Validate(completion.txn(), kAnyOperations); !valid.ok())
       return done(valid);
-    context_.proposer.Propose(internal::Command::kComplete, completion.SerializeAsString(),
-                              std::move(done));
+    api::Submit(context_, internal::Command::kComplete, completion.SerializeAsString(),
+                GrowthOf(completion.txn()), std::move(done));
   }
 
   // Cut between characters, since it goes out in a string field.

@@ -5,10 +5,10 @@
 
 namespace watchkv {
 
-// Never zero, and not to be guessed.
+// Not to be guessed. Never 0 or 1, which can then stand for something else.
 inline std::uint64_t RandomId() {
   std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>(1)(random);
+  return std::uniform_int_distribution<std::uint64_t>(2)(random);
 }
 
 }  // namespace watchkv

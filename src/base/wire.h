@@ -41,9 +41,9 @@ inline void AppendBytes(std::string& out, int field, std::string_view bytes) {
   out.append(bytes);
 }
 
-// What AppendBytes adds for a field number below 16.
-inline std::size_t FieldSize(std::size_t size) {
-  return 1 + google::protobuf::io::CodedOutputStream::VarintSize64(size) + size;
+// What AppendBytes adds.
+inline std::size_t FieldSize(std::size_t size, int field = 1) {
+  return (field < 16 ? 1 : 2) + google::protobuf::io::CodedOutputStream::VarintSize64(size) + size;
 }
 
 // Takes a varint off `input`. Nothing if it does not start with one.

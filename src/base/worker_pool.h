@@ -9,8 +9,8 @@
 
 namespace watchkv {
 
-// Runs jobs that may wait for the disk, oldest first. Each open call has at most a few jobs
-// here, which is what bounds the queue.
+// Runs jobs that may wait for the disk, oldest first. Its callers bound the queue: each has
+// few jobs here, and a job that is no longer wanted returns at once.
 class WorkerPool {
  public:
   WorkerPool(const char* name, unsigned threads);

@@ -17,6 +17,7 @@ class DataFolder {
   bool fresh() const { return fresh_; }
   absl::Status MarkReady();
 
+  const Path& path() const { return path_; }
   Path log_path() const { return path_ / "log"; }
   Path store_path() const { return path_ / "store"; }
 

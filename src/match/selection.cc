@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace watchkv::match {
+namespace {
+
+std::string_view BeginOf(const Clause& clause) { return clause.range.begin; }
+
+}  // namespace
 
 std::string_view TreeRoot(std::string_view path) {
   if (path.ends_with('/')) path.remove_suffix(1);
@@ -28,10 +33,24 @@ void Selection::AddGlob(Glob glob) {
   clauses_.push_back({std::move(range), std::make_shared<const Glob>(std::move(glob))});
 }
 
+void Selection::Sort() {
+  std::ranges::sort(clauses_, {}, BeginOf);
+  for (std::uint32_t at = 0, furthest = 0; at < clauses_.size(); ++at) {
+    if (clauses_[at].range.EndsAfter(clauses_[furthest].range)) furthest = at;
+    clauses_[at].furthest = furthest;
+  }
+  sorted_ = true;
+}
+
 bool Selection::Contains(std::string_view key) const {
-  return std::ranges::any_of(clauses_, [key](const Clause& clause) {
-    return clause.range.Contains(key) && clause.Admits(key);
-  });
+  const auto* clause =
+      sorted_ ? std::ranges::upper_bound(clauses_, key, {}, BeginOf) : clauses_.end();
+  while (clause != clauses_.begin()) {
+    --clause;
+    if (clause->range.Contains(key) && clause->Admits(key)) return true;
+    if (sorted_ && !clauses_[clause->furthest].range.EndsAfter(key)) break;
+  }
+  return false;
 }
 
 std::vector<KeyRange> Selection::Cover() const {

@@ -28,6 +28,8 @@ struct Clause {
   std::shared_ptr<const Glob> glob;
   // The most segments that a key may have beyond the range's beginning.
   std::uint32_t depth = kAnyDepth;
+  // In a sorted selection: which of the clauses up to this one ends last.
+  std::uint32_t furthest = 0;
 };
 
 // The keys that one or more selectors choose.
@@ -37,6 +39,9 @@ class Selection {
   void AddTree(std::string_view path, std::uint32_t depth = Clause::kAnyDepth);
   void AddGlob(Glob glob);
 
+  // Makes Contains quick however many clauses there are. Add nothing afterwards.
+  void Sort();
+
   bool Contains(std::string_view key) const;
   std::span<const Clause> clauses() const { return clauses_; }
   // Sorted ranges that do not overlap, and that hold every selected key.
@@ -44,6 +49,7 @@ class Selection {
 
  private:
   absl::InlinedVector<Clause, 1> clauses_;
+  bool sorted_ = false;
 };
 
 }  // namespace watchkv::match

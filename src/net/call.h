@@ -27,6 +27,9 @@ class Call : public std::enable_shared_from_this<Call> {
   // Open, with little queued. When that comes true again, the handler gets OnWritable.
   virtual bool writable() const = 0;
 
+  // Fails if the client has so many replies left to read that it should get no more to wait for.
+  virtual absl::Status CheckRoom() const = 0;
+
   // While paused, the handler gets no messages and flow control pushes back on the client.
   // ResumeReading delivers the waiting ones before it returns.
   virtual void PauseReading() = 0;

@@ -127,13 +127,12 @@ void GrpcCall::DeliverBuffered() {
 
 bool GrpcCall::writable() const { return open() && output_.bytes() < kStreamBacklogBytes; }
 
+absl::Status GrpcCall::CheckRoom() const {
+  return session_ ? session_->CheckBuffered() : absl::OkStatus();
+}
+
 void GrpcCall::Send(std::string message) {
   if (!open()) return;
-  // Neither protobuf nor any client can read more.
-  if (message.size() > INT32_MAX) {
-    return Finish(absl::ResourceExhaustedError(
-        "watchkv: the reply exceeds gRPC's 2 GiB; ask for less, in pages or with RangeStream"));
-  }
   const std::size_t before = output_.bytes();
   output_.Push(std::move(message));
   session_->AddBuffered(output_.bytes() - before);

@@ -22,6 +22,7 @@ class GrpcCall final : public Call {
   std::string_view metadata(std::string_view name) const override;
   bool open() const override { return session_ != nullptr && !finished_; }
   bool writable() const override;
+  absl::Status CheckRoom() const override;
   void PauseReading() override { paused_ = true; }
   void ResumeReading() override;
 

@@ -105,9 +105,10 @@ std::optional<std::chrono::nanoseconds> ParseTimeout(std::string_view text) {
   if (text.size() < 2 || text.size() > 9) return std::nullopt;
   const std::size_t unit = kUnitNames.find(text.back());
   std::uint32_t count = 0;
-  const char* digits_end = &text.back();
+  text.remove_suffix(1);
+  const char* digits_end = text.data() + text.size();
   if (unit == std::string_view::npos ||
-      std::from_chars(text.data(), digits_end, count).ptr != digits_end) {
+      std::from_chars(&text.front(), digits_end, count).ptr != digits_end) {
     return std::nullopt;
   }
   return kUnits[unit] * std::min<std::int64_t>(count, kLongest / kUnits[unit]);

@@ -12,9 +12,11 @@ class Proposer {
   // `done` runs on this loop: with a reply only once the write is synced and visible.
   void Propose(internal::Command::KindCase kind, std::string_view request, OnOutcome done,
                std::string_view hold = {}) {
-    // These release other writes, so refusing them would only prolong an overload.
-    const bool urgent =
-        kind == internal::Command::kAcknowledge || kind == internal::Command::kEndSession;
+    // These are small, and have deadlines: an overload must not stretch or cut a hold or a lease.
+    constexpr std::size_t kSmallBytes = 256;
+    const bool urgent = (kind == internal::Command::kAcknowledge && request.size() < kSmallBytes) ||
+                        kind == internal::Command::kEndSession ||
+                        kind == internal::Command::kRenew || kind == internal::Command::kEndLease;
     if (node_.overloaded() && !urgent) return done(Refuse(Refusal::kTooManyRequests));
     if (gathered_.callbacks.empty()) {
       gathered_.loop = &loop_;

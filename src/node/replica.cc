@@ -37,7 +37,7 @@ absl::Status Replica::Load(const Options& options) {
   machine_.emplace(store_->writer(), *batch_);
   WATCHKV_RETURN_IF_ERROR(machine_->Load(*database_));
   while (const auto commands = consensus_->TakeCommitted()) {
-    WATCHKV_RETURN_IF_ERROR(Apply(*commands).status());
+    WATCHKV_RETURN_IF_ERROR(Apply(*commands, state::Audience::kNobody).status());
   }
   return TrimLog(/*busy=*/false);
 }
@@ -58,17 +58,18 @@ Result<Replica::Applied> Replica::Write(std::string commands) {
   // A lone member's own sync is the quorum.
   const std::optional<std::string> committed = consensus_->TakeCommitted();
   WATCHKV_CHECK(committed.has_value());
-  return Apply(*committed);
+  return Apply(*committed, state::Audience::kCallers);
 }
 
-Result<Replica::Applied> Replica::Apply(std::string_view commands) {
+Result<Replica::Applied> Replica::Apply(std::string_view commands, state::Audience audience) {
   const store::Revision compacted = store_->writer().reader().window().compacted;
   const std::uint64_t index = consensus_->position().index();
   Applied applied{.first_ticket = state::FirstTicketOf(index)};
-  WATCHKV_ASSIGN_OR_RETURN(applied.effects, machine_->Apply(index, commands));
+  WATCHKV_ASSIGN_OR_RETURN(applied.effects, machine_->Apply(index, commands, audience));
   // Written apart from the data, a crash in between would skip this entry or apply it twice.
   disk::PutMeta(*batch_, consensus_->position());
   WATCHKV_ASSIGN_OR_RETURN(applied.changes, store_->writer().Commit(*batch_));
+  applied_index_ = index;
   if (applied.changes->window.compacted != compacted) store_->compactor().Wake();
   return applied;
 }

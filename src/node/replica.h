@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,7 +14,7 @@
 namespace watchkv::node {
 
 // One data folder, open: the log, the store, and the order in which they may be written.
-// For one thread, though the store may be read from any. After a failure, write no more.
+// For one thread. After a failure, write no more.
 class Replica {
  public:
   struct Options {
@@ -41,7 +42,13 @@ class Replica {
   // What a new holder of the clocks and the queues needs to be told.
   std::vector<state::Notice> Announce() { return machine_->Announce(); }
 
+  // These are safe from any thread.
   store::Store& store() { return *store_; }
+  const disk::Database& database() const { return *database_; }
+  const disk::Path& data_dir() const { return folder_.path(); }
+  const state::Leases& leases() const { return machine_->leases(); }
+  const state::Alarms& alarms() const { return machine_->alarms(); }
+  std::uint64_t applied_index() const { return applied_index_; }
   const internal::Identity& identity() const { return identity_; }
   std::uint64_t term() const { return consensus_->term(); }
 
@@ -50,7 +57,7 @@ class Replica {
 
   absl::Status Load(const Options& options);
   absl::Status Initialize(const std::string& peer_url);
-  Result<Applied> Apply(std::string_view commands);
+  Result<Applied> Apply(std::string_view commands, state::Audience audience);
 
   disk::DataFolder folder_;
   std::unique_ptr<disk::Database> database_;
@@ -59,6 +66,7 @@ class Replica {
   std::unique_ptr<replication::Consensus> consensus_;
   std::unique_ptr<store::Store> store_;
   std::optional<state::Machine> machine_;
+  std::atomic<std::uint64_t> applied_index_ = 0;
 };
 
 }  // namespace watchkv::node

@@ -2,12 +2,47 @@
 
 namespace watchkv::observe {
 
+namespace {
+
+constexpr std::size_t kSlice = 4096;
+
+// Those about clocks cannot wait.
+bool IsForObservers(const state::Notice& notice) {
+  return std::holds_alternative<state::KeyMarked>(notice) ||
+         std::holds_alternative<state::KeyCleaned>(notice) ||
+         std::holds_alternative<state::ObserverCreated>(notice) ||
+         std::holds_alternative<state::ObserverDeleted>(notice);
+}
+
+}  // namespace
+
 void Coordinator::Notify(std::vector<state::Notice> notices) {
   if (notices.empty()) return;
   loop_.Post([this, notices = std::move(notices)]() mutable {
-    for (state::Notice& notice : notices) std::visit([this](auto& one) { On(one); }, notice);
-    for (auto& [id, queue] : queues_) queue.Assign();
+    for (state::Notice& notice : notices) {
+      IsForObservers(notice) ? void(backlog_.emplace_back(std::move(notice))) : Handle(notice);
+    }
+    RunSlice();
   });
+}
+
+void Coordinator::InTurn(Task task) {
+  if (backlog_.empty()) return task();
+  backlog_.emplace_back(std::move(task));
+}
+
+void Coordinator::RunSlice() {
+  if (backlog_.empty()) return;
+  for (std::size_t done = 0; done < kSlice && !backlog_.empty(); ++done, backlog_.pop_front()) {
+    auto* notice = std::get_if<state::Notice>(&backlog_.front());
+    notice ? Handle(*notice) : std::get<Task>(backlog_.front())();
+  }
+  for (auto& [id, queue] : queues_) queue.Assign();
+  if (!backlog_.empty()) next_slice_.Start({}, [this] { RunSlice(); });
+}
+
+void Coordinator::Handle(state::Notice& notice) {
+  std::visit([this](auto& one) { On(one); }, notice);
 }
 
 void Coordinator::On(state::ObserverCreated& notice) {
@@ -30,24 +65,33 @@ void Coordinator::On(const state::KeyCleaned& notice) {
 }
 
 void Coordinator::Join(const std::string& name, WorkerLink link) {
-  const auto found = by_name_.find(name);
-  if (found == by_name_.end()) return link.dismiss(Refuse(Refusal::kNoObserver));
-  found->second->Join(std::move(link));
+  InTurn([this, name, link = std::move(link)]() mutable {
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) return link.dismiss(Refuse(Refusal::kNoObserver));
+    found->second->Join(std::move(link));
+  });
 }
 
 void Coordinator::Leave(const std::string& name, std::uint64_t worker) {
-  if (const auto found = by_name_.find(name); found != by_name_.end()) found->second->Leave(worker);
+  InTurn([this, name, worker] {
+    if (const auto found = by_name_.find(name); found != by_name_.end())
+      found->second->Leave(worker);
+  });
 }
 
 void Coordinator::Retry(const v1::Claim& claim, const std::string& error) {
-  const auto found = queues_.find(claim.observer_id());
-  if (found != queues_.end()) found->second.Retry(claim, error);
+  InTurn([this, claim, error] {
+    const auto found = queues_.find(claim.observer_id());
+    if (found != queues_.end()) found->second.Retry(claim, error);
+  });
 }
 
-v1::ListObserversResponse Coordinator::DescribeObservers() const {
-  v1::ListObserversResponse response;
-  for (const auto& [name, queue] : by_name_) *response.add_observers() = queue->Describe();
-  return response;
+void Coordinator::DescribeObservers(absl::AnyInvocable<void(v1::ListObserversResponse)> done) {
+  InTurn([this, done = std::move(done)]() mutable {
+    v1::ListObserversResponse response;
+    for (const auto& [name, queue] : by_name_) *response.add_observers() = queue->Describe();
+    done(std::move(response));
+  });
 }
 
 }  // namespace watchkv::observe

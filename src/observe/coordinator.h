@@ -1,35 +1,45 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
+#include "observe/lease_keeper.h"
 #include "observe/session_monitor.h"
 #include "observe/work_queue.h"
 
 namespace watchkv::observe {
 
-// The side of sync sessions and durable observers that needs clocks and connections. There is one
-// to a server, on one loop: other threads post to that loop.
+// The side of leases, sync sessions and durable observers that needs clocks and connections. There
+// is one to a server, on one loop: other threads post to that loop.
 class Coordinator {
  public:
-  Coordinator(net::EventLoop& loop, node::Node& node) : loop_(loop), sessions_(loop, node) {}
+  Coordinator(net::EventLoop& loop, node::Node& node)
+      : loop_(loop), sessions_(loop, node), leases_(loop, node), next_slice_(loop) {}
 
   // These two are safe from any thread.
   net::EventLoop& loop() { return loop_; }
   void Notify(std::vector<state::Notice> notices);
 
   SessionMonitor& sessions() { return sessions_; }
+  LeaseKeeper& leases() { return leases_; }
 
-  // Dismisses the worker with kNoObserver if there is none by that name.
+  // These take their turn behind the notices so far, so that they see what those did.
+  // Join dismisses the worker with kNoObserver if there is none by that name.
   void Join(const std::string& name, WorkerLink link);
   void Leave(const std::string& name, std::uint64_t worker);
   void Retry(const v1::Claim& claim, const std::string& error);
-  v1::ListObserversResponse DescribeObservers() const;
+  void DescribeObservers(absl::AnyInvocable<void(v1::ListObserversResponse)> done);
 
  private:
+  void InTurn(Task task);
+  void RunSlice();
+  void Handle(state::Notice& notice);
   void On(state::ObserverCreated& notice);
   void On(const state::ObserverDeleted& notice);
   void On(state::KeyMarked& notice);
   void On(const state::KeyCleaned& notice);
+  void On(const state::LeaseGranted& notice) { leases_.On(notice); }
+  void On(const state::LeaseEnded& notice) { leases_.On(notice); }
   template <typename SessionNotice>
   void On(const SessionNotice& notice) {
     sessions_.On(notice);
@@ -37,6 +47,10 @@ class Coordinator {
 
   net::EventLoop& loop_;
   SessionMonitor sessions_;
+  LeaseKeeper leases_;
+  // A backfill gives a million notices at once, which must not stop the loop for a second.
+  std::deque<std::variant<state::Notice, Task>> backlog_;
+  net::Timer next_slice_;
   std::map<std::uint64_t, WorkQueue> queues_;
   std::map<std::string, WorkQueue*> by_name_;
 };

@@ -27,9 +27,10 @@ void SessionMonitor::On(const state::SessionEnded& notice) {
 
 Result<std::chrono::milliseconds> SessionMonitor::KeepAlive(std::uint64_t session,
                                                             std::uint64_t snapshot_keys_handled) {
-  const auto found = sessions_.find(session);
-  if (found == sessions_.end() || found->second.evicting) return Refuse(Refusal::kNoSession);
-  Clocks& clocks = found->second;
+  Clocks* found = Find(session);
+  if (!found || found->evicting) return Refuse(Refusal::kNoSession);
+  Clocks& clocks = *found;
+  snapshot_keys_handled = std::min(snapshot_keys_handled, clocks.snapshot_keys_sent);
   const Clock::time_point now = clocks.last_heard = Clock::now();
   if (snapshot_keys_handled > clocks.snapshot_keys_handled) {
     clocks.snapshot_keys_handled = snapshot_keys_handled;
@@ -38,10 +39,35 @@ Result<std::chrono::milliseconds> SessionMonitor::KeepAlive(std::uint64_t sessio
   return std::chrono::floor<std::chrono::milliseconds>(std::max(clocks.deadline(), now) - now);
 }
 
+void SessionMonitor::NoteSnapshotKeys(std::uint64_t session, std::uint64_t count) {
+  if (Clocks* clocks = Find(session)) clocks->snapshot_keys_sent += count;
+}
+
+void SessionMonitor::BeginAcknowledgement(const state::HoldToken& token) {
+  Clocks* clocks = Find(token.session);
+  // Repeating an acknowledgement must not buy more time.
+  if (!clocks || token.change <= clocks->acknowledged) return;
+  clocks->acknowledged = token.change;
+  clocks->committing = true;
+  clocks->last_heard = Clock::now();
+}
+
+void SessionMonitor::EndAcknowledgement(const state::HoldToken& token) {
+  Clocks* clocks = Find(token.session);
+  if (!clocks || token.change != clocks->acknowledged || !std::exchange(clocks->committing, false))
+    return;
+  if (clocks->owing_since) clocks->owing_since = Clock::now();
+}
+
 void SessionMonitor::AwaitEnd(std::uint64_t session, OnEnd on_end) {
+  Clocks* clocks = Find(session);
+  if (!clocks) return on_end("it ended before its stream began");
+  clocks->on_end = std::move(on_end);
+}
+
+SessionMonitor::Clocks* SessionMonitor::Find(std::uint64_t session) {
   const auto found = sessions_.find(session);
-  if (found == sessions_.end()) return on_end("it ended before its stream began");
-  found->second.on_end = std::move(on_end);
+  return found == sessions_.end() ? nullptr : &found->second;
 }
 
 void SessionMonitor::Check(std::uint64_t session, Clocks& clocks) {
@@ -50,11 +76,11 @@ void SessionMonitor::Check(std::uint64_t session, Clocks& clocks) {
     return clocks.alarm.Start(left, [this, session, &clocks] { Check(session, clocks); });
   }
   clocks.evicting = true;
-  const bool late = clocks.owing_since && *clocks.owing_since < clocks.last_heard;
+
   internal::EndSession command;
   command.set_id(session);
   command.set_reason(fmt::format("it {} for {} ms",
-                                 late ? "left an event unacknowledged" : "was silent",
+                                 clocks.late() ? "left an event unacknowledged" : "was silent",
                                  clocks.timeout.count()));
   LogWarning(fmt::format("evicting the sync watcher {:x}: {}", session, command.reason()));
   // This can fail only with the disk, and then no write is left to release.

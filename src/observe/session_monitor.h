@@ -5,6 +5,7 @@
 
 #include "node/proposer.h"
 #include "state/effects.h"
+#include "state/hold_token.h"
 
 namespace watchkv::observe {
 
@@ -27,6 +28,11 @@ class SessionMonitor {
   // Takes a sign of life, and returns the time left. Fails with kNoSession.
   Result<std::chrono::milliseconds> KeepAlive(std::uint64_t session,
                                               std::uint64_t snapshot_keys_handled);
+  // The most keys that KeepAlive may report as handled has gone up by `count`.
+  void NoteSnapshotKeys(std::uint64_t session, std::uint64_t count);
+  // Around the commit of an acknowledgement, so that time the server takes is not the observer's.
+  void BeginAcknowledgement(const state::HoldToken& token);
+  void EndAcknowledgement(const state::HoldToken& token);
   // `on_end` runs at once if the session is over already.
   void AwaitEnd(std::uint64_t session, OnEnd on_end);
 
@@ -34,8 +40,10 @@ class SessionMonitor {
   struct Clocks {
     explicit Clocks(net::EventLoop& loop) : alarm(loop) {}
 
+    // What it owes will run out before its silence does.
+    bool late() const { return owing_since && !committing && *owing_since < last_heard; }
     net::Clock::time_point deadline() const {
-      return std::min(last_heard, owing_since.value_or(last_heard)) + timeout;
+      return (late() ? *owing_since : last_heard) + timeout;
     }
 
     std::chrono::milliseconds timeout{};
@@ -43,11 +51,16 @@ class SessionMonitor {
     // Set while it holds keys: when that began, or when it last acknowledged.
     std::optional<net::Clock::time_point> owing_since;
     std::uint64_t snapshot_keys_handled = 0;
+    std::uint64_t snapshot_keys_sent = 0;
+    // The furthest that it has acknowledged, and whether that is still being committed.
+    store::ChangeId acknowledged;
+    bool committing = false;
     bool evicting = false;
     net::Timer alarm;
     OnEnd on_end;
   };
 
+  Clocks* Find(std::uint64_t session);
   void Check(std::uint64_t session, Clocks& clocks);
 
   net::EventLoop& loop_;

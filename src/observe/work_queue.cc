@@ -81,6 +81,8 @@ void WorkQueue::Retry(const v1::Claim& claim, const std::string& error) {
   if (found == items_.end() || claim.serial() == 0 || found->second->serial != claim.serial())
     return;
   Rest(found->second, error);
+  // It failed on a value that is gone.
+  if (found->second->dirtiness.revision > claim.revision()) Move(found->second, ready_);
   Assign();
 }
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,18 @@ struct Config {
   std::vector<std::string> listen_client_urls{"http://localhost:2379"};
   // Empty means the URLs listened on.
   std::vector<std::string> advertise_client_urls;
-  // A new data folder records the first as this member's address. No peer port is opened.
+  // A lone member opens no peer port.
   std::vector<std::string> listen_peer_urls;
+  // What MemberList shows. Empty means listen_peer_urls, or else http://localhost:2380.
+  std::vector<std::string> initial_advertise_peer_urls;
+
+  std::size_t max_request_bytes = 3 << 19;
+  int max_txn_ops = 128;
+  // Zero: none, so only a want of disk or memory raises NOSPACE.
+  std::uint64_t quota_backend_bytes = 0;
+  // Compact to the revision of this long ago, or to this many revisions back. Zero: never.
+  std::chrono::milliseconds auto_compaction_period{0};
+  std::int64_t auto_compaction_revisions = 0;
   // How often an idle etcd watch that set progress_notify hears of the revision.
   std::chrono::milliseconds watch_progress_notify_interval = std::chrono::minutes(10);
   // Memory for current values; the rest are read from disk.

@@ -1,6 +1,7 @@
 // What the state machine tells the world outside, once its entry has been committed to the store.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -64,8 +65,20 @@ struct KeyCleaned {
   std::string key;
 };
 
-using Notice = std::variant<SessionAttached, SessionMoved, SessionEnded, ObserverCreated,
-                            ObserverDeleted, KeyMarked, KeyCleaned>;
+struct LeaseGranted {
+  std::int64_t lease;
+  std::int64_t ttl_seconds;
+  Ticket grant;
+  // Set for a lease from an earlier term that has not been renewed since.
+  std::optional<std::int64_t> remaining_ms;
+};
+
+struct LeaseEnded {
+  std::int64_t lease;
+};
+
+using Notice = std::variant<LeaseGranted, LeaseEnded, SessionAttached, SessionMoved, SessionEnded,
+                            ObserverCreated, ObserverDeleted, KeyMarked, KeyCleaned>;
 
 struct Effects {
   // A write that waits is answered with a later entry.

@@ -11,6 +11,9 @@ namespace watchkv::state {
 // Names one change as it was delivered to one sync session.
 struct HoldToken {
   static Result<HoldToken> Parse(std::string_view text);
+  // A snapshot's keys are not held, but whoever handles them may have to write.
+  static HoldToken ForSnapshot(std::uint64_t session) { return {session, {}}; }
+  bool for_snapshot() const { return change == store::ChangeId(); }
   std::string ToString() const;
 
   std::uint64_t session = 0;

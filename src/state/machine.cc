@@ -26,8 +26,8 @@ void AppendEntryTime(std::string& entry, std::int64_t unix_ms) {
 
 void AppendCommand(std::string& entry, Command::KindCase kind, std::string_view request,
                    std::string_view hold) {
-  wire::AppendVarint(
-      entry, wire::FieldSize(request.size()) + (hold.empty() ? 0 : wire::FieldSize(hold.size())));
+  wire::AppendVarint(entry, wire::FieldSize(request.size(), kind) +
+                                (hold.empty() ? 0 : wire::FieldSize(hold.size())));
   wire::AppendBytes(entry, kind, request);
   if (!hold.empty()) wire::AppendBytes(entry, Command::kHoldFieldNumber, hold);
 }
@@ -35,16 +35,22 @@ void AppendCommand(std::string& entry, Command::KindCase kind, std::string_view 
 absl::Status Machine::Load(const disk::Database& database) {
   WATCHKV_RETURN_IF_ERROR(sessions_.Load(database));
   WATCHKV_RETURN_IF_ERROR(waiters_.Load(database));
+  WATCHKV_RETURN_IF_ERROR(leases_.Load(database, writer_.reader()));
+  WATCHKV_RETURN_IF_ERROR(alarms_.Load(database));
   return observers_.Load(database);
 }
 
 std::vector<Notice> Machine::Announce() {
   sessions_.Announce();
   observers_.Announce();
+  leases_.Announce();
   return std::exchange(effects_.notices, {});
 }
 
-Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry) {
+Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry, Audience audience) {
+  writing_.replying = audience == Audience::kCallers;
+  writing_.reply_allowance = Writing::kReplyBytesPerEntry;
+  if (entry.empty()) leases_.BeginTerm();
   unix_ms_ = static_cast<std::int64_t>(wire::TakeVarint(entry).value_or(0));
   for (Ticket ticket = FirstTicketOf(index); const auto size = wire::TakeVarint(entry); ++ticket) {
     WATCHKV_RETURN_IF_ERROR(Process(ticket, entry.substr(0, *size), nullptr));
@@ -64,8 +70,9 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
     effects_.answers.push_back({ticket, Invalid("the request is nested too deep")});
     return absl::OkStatus();
   }
-  auto wait = PlanWait(ticket, command);
-  if (wait.ok() && *wait && !waited && waiters_.full()) wait = Refuse(Refusal::kTooManyWaiters);
+  auto wait = PlanWait(ticket, command, waited);
+  if (wait.ok() && *wait && !waited && !waiters_.HasRoomFor(**wait))
+    wait = Refuse(Refusal::kTooManyWaiters);
   if (wait.ok() && *wait) {
     internal::Waiter& row = **wait;
     if (waited && !SameFootprint(row, *waited)) waiters_.WakeFor(ticket);
@@ -85,22 +92,25 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
   return absl::OkStatus();
 }
 
-Result<std::optional<internal::Waiter>> Machine::PlanWait(Ticket ticket, const Command& command) {
+Result<std::optional<internal::Waiter>> Machine::PlanWait(Ticket ticket, const Command& command,
+                                                          const internal::Waiter* waited) {
   // An observer's own write must not wait: it could be waiting for that very observer.
   if (!command.hold().empty() || command.has_acknowledge()) return std::nullopt;
   if (!sessions_.holding() && waiters_.empty()) return std::nullopt;
   WATCHKV_ASSIGN_OR_RETURN(std::vector<KeyRange> footprint, FootprintOf(command));
   footprint = MergeRanges(std::move(footprint));
-  internal::Waiter row;
-  if (const auto earlier = waiters_.LastOverlapping(footprint, ticket)) {
-    row.set_earlier_ticket(*earlier);
-  } else if (auto held = sessions_.FirstHeldIn(footprint)) {
-    row.set_held_key(*std::move(held));
-  } else {
+  const std::optional<std::string> held = sessions_.FirstHeldIn(footprint);
+  // One that was at the head of its queue need not search the queue again while a key is held.
+  const std::optional<Ticket> earlier = held && waited && waited->has_held_key()
+                                            ? std::nullopt
+                                            : waiters_.LastOverlapping(footprint, ticket);
+  if (!held && !earlier) {
     WATCHKV_RETURN_IF_ERROR(sessions_.CheckRoomFor(footprint));
     return std::nullopt;
   }
+  internal::Waiter row;
   row.set_ticket(ticket);
+  earlier ? row.set_earlier_ticket(*earlier) : row.set_held_key(*held);
   for (KeyRange& range : footprint) {
     v1::Selector::Range& stored = *row.add_footprint();
     stored.set_begin(std::move(range.begin));
@@ -112,10 +122,10 @@ Result<std::optional<internal::Waiter>> Machine::PlanWait(Ticket ticket, const C
 Result<std::vector<KeyRange>> Machine::FootprintOf(const Command& command) {
   if (command.has_put()) return std::vector{KeyRange::Single(command.put().key())};
   if (command.has_delete_range()) return std::vector{RangeOf(command.delete_range())};
-  if (command.has_txn()) return Footprint(writer_.reader(), command.txn());
-  if (command.has_acknowledge()) return Footprint(writer_.reader(), command.acknowledge().txn());
+  if (command.has_txn()) return Footprint(writing_, command.txn());
+  if (command.has_acknowledge()) return Footprint(writing_, command.acknowledge().txn());
   if (command.has_complete() && observers_.IsCurrent(command.complete().claim())) {
-    return Footprint(writer_.reader(), command.complete().txn());
+    return Footprint(writing_, command.complete().txn());
   }
   return std::vector<KeyRange>();
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "state/alarms.h"
+#include "state/leases.h"
 #include "state/observers.h"
 #include "state/sessions.h"
 #include "state/waiters.h"
-#include "store/writer.h"
+#include "state/writing.h"
 
 namespace watchkv::state {
 
@@ -13,6 +15,9 @@ void AppendEntryTime(std::string& entry, std::int64_t unix_ms);
 // token of an observer's own write.
 void AppendCommand(std::string& entry, internal::Command::KindCase kind, std::string_view request,
                    std::string_view hold = {});
+
+// Whether anybody waits for an entry's replies. If not, they come without keys and values.
+enum class Audience { kNobody, kCallers };
 
 // Applies Raft entries to the store. The same entries always give the same state and the same
 // effects: nothing here may look at a clock or a socket.
@@ -26,20 +31,27 @@ class Machine {
       : writer_(writer),
         sessions_(batch, effects_.notices),
         waiters_(batch),
-        observers_(batch, effects_.notices) {}
+        observers_(batch, effects_.notices),
+        leases_(batch, effects_.notices),
+        alarms_(batch) {}
 
   absl::Status Load(const disk::Database& database);
   // The notices that would have led to the state of now.
   std::vector<Notice> Announce();
 
+  // An empty entry is one of Raft's own, such as each new leader begins with.
   // A failure means that the disk failed halfway: nothing more may be applied or committed.
-  Result<Effects> Apply(std::uint64_t index, std::string_view entry);
+  Result<Effects> Apply(std::uint64_t index, std::string_view entry, Audience audience);
+
+  const Leases& leases() const { return leases_; }
+  const Alarms& alarms() const { return alarms_; }
 
  private:
   // Answers the command, now or later. `waited` is its row, if it has been waiting.
   absl::Status Process(Ticket ticket, std::string_view encoded, const internal::Waiter* waited);
   // The row under which the command must wait, if it must.
-  Result<std::optional<internal::Waiter>> PlanWait(Ticket ticket, const internal::Command& command);
+  Result<std::optional<internal::Waiter>> PlanWait(Ticket ticket, const internal::Command& command,
+                                                   const internal::Waiter* waited);
   Result<std::vector<KeyRange>> FootprintOf(const internal::Command& command);
 
   Result<Reply> Run(Ticket ticket, const internal::Command& command);
@@ -48,7 +60,8 @@ class Machine {
                                 const internal::Command& command);
   Result<Reply> Acknowledge(Ticket ticket, const internal::Command& command);
   Result<Reply> Complete(Ticket ticket, const internal::Command& command);
-  // Ends the revision, and shows it to the sessions and the observers.
+  Result<Reply> EndLease(Ticket ticket, const internal::EndLease& command);
+  // Ends the revision, and shows it to the leases, the sessions and the observers.
   Result<Reply> Seal(Ticket ticket, const Sessions::Origin& origin, Result<Reply> reply);
   void Release(const Sessions::Released& released);
   Result<Reply> Done(const absl::Status& status = absl::OkStatus());
@@ -58,6 +71,9 @@ class Machine {
   Sessions sessions_;
   Waiters waiters_;
   Observers observers_;
+  Leases leases_;
+  Alarms alarms_;
+  Writing writing_{writer_, leases_};
   // Not part of the state: after a restart, nobody is waiting for them.
   absl::flat_hash_map<Ticket, Reply> held_replies_;
   std::int64_t unix_ms_ = 0;

@@ -1,6 +1,7 @@
 #include "state/mutation.h"
 
 #include "base/wire.h"
+#include "state/reply_size.h"
 
 namespace watchkv::state {
 
@@ -8,36 +9,48 @@ using etcdserverpb::DeleteRangeResponse;
 using etcdserverpb::PutResponse;
 using store::Record;
 
-absl::Status CheckPut(store::Reader& reader, const etcdserverpb::PutRequest& request) {
-  // No lease can be granted, so none exists.
-  if (request.lease() != 0) return Refuse(Refusal::kLeaseNotFound);
+absl::Status CheckPut(store::Reader& reader, const Leases& leases,
+                      const etcdserverpb::PutRequest& request) {
+  if (request.lease() != 0 && !leases.Has(request.lease())) return Refuse(Refusal::kLeaseNotFound);
   if (!request.ignore_value() && !request.ignore_lease()) return absl::OkStatus();
   WATCHKV_ASSIGN_OR_RETURN(const Record existing,
                            reader.Get(request.key(), reader.window().current, /*values=*/false));
   return existing ? absl::OkStatus() : Refuse(Refusal::kKeyNotFound);
 }
 
-Result<Reply> Put(store::Writer& writer, const etcdserverpb::PutRequest& request) {
+absl::Status ReserveReply(Writing& writing, const Result<std::size_t>& bytes) {
+  if (!bytes.ok()) return bytes.status();
+  if (*bytes > kMaxWriteReplyBytes) return Refuse(Refusal::kWriteReplyTooLarge);
+  if (*bytes > writing.reply_allowance) return Refuse(Refusal::kTooManyRequests);
+  writing.reply_allowance -= *bytes;
+  return absl::OkStatus();
+}
+
+Result<Reply> Put(Writing& writing, const etcdserverpb::PutRequest& request) {
+  store::Writer& writer = writing.writer;
+  const bool with_previous = request.prev_kv() && writing.replying;
   store::Reader& reader = writer.reader();
   Record previous;
-  if (request.prev_kv() || request.ignore_value() || request.ignore_lease()) {
+  if (with_previous || request.ignore_value() || request.ignore_lease()) {
     WATCHKV_ASSIGN_OR_RETURN(previous, reader.Get(request.key(), reader.window().current));
   }
   writer.Put(request.key(), request.ignore_value() ? previous.fields().value : request.value(),
              request.ignore_lease() ? previous.fields().lease : request.lease());
   Reply reply{.revision = reader.window().current};
-  if (request.prev_kv() && previous) {
+  if (with_previous && previous) {
     store::AppendRecord(reply.body, PutResponse::kPrevKvFieldNumber, previous);
   }
   return reply;
 }
 
-Result<Reply> DeleteRange(store::Writer& writer, const etcdserverpb::DeleteRangeRequest& request) {
+Result<Reply> DeleteRange(Writing& writing, const etcdserverpb::DeleteRangeRequest& request) {
+  store::Writer& writer = writing.writer;
+  const bool with_previous = request.prev_kv() && writing.replying;
   store::Reader& reader = writer.reader();
   Reply reply;
   std::int64_t deleted = 0;
   const auto remove = [&](const Record& record) {
-    if (request.prev_kv()) {
+    if (with_previous) {
       store::AppendRecord(reply.body, DeleteRangeResponse::kPrevKvsFieldNumber, record);
     }
     writer.Delete(record.key());
@@ -45,7 +58,7 @@ Result<Reply> DeleteRange(store::Writer& writer, const etcdserverpb::DeleteRange
     return true;
   };
   WATCHKV_RETURN_IF_ERROR(reader.Scan(
-      RangeOf(request), {.at = reader.window().current, .values = request.prev_kv()}, remove));
+      RangeOf(request), {.at = reader.window().current, .values = with_previous}, remove));
   wire::AppendNumber(reply.body, DeleteRangeResponse::kDeletedFieldNumber, deleted);
   reply.revision = reader.window().current;
   return reply;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/wire.h"
+#include "state/reply_size.h"
 
 namespace watchkv::state {
 namespace {
@@ -37,23 +38,28 @@ class Ranking {
     if (request_.sort_target() == RangeRequest::CREATE) ranked.rank.first = fields.create_revision;
     if (request_.sort_target() == RangeRequest::MOD) ranked.rank.first = fields.mod_revision;
     if (request_.sort_target() == RangeRequest::VALUE) ranked.rank.second = fields.value;
+    ranked.arrival = arrivals_++;
     if (ranked_.size() / 2 > wanted_) Cut();
   }
 
   void ForEach(absl::FunctionRef<bool(const Record&)> visit) {
     Cut();
-    for (const Ranked& ranked : ranked_) visit(ranked.record);
+    for (const Ranked& ranked : ranked_) {
+      if (!visit(ranked.record)) break;
+    }
   }
 
  private:
   struct Ranked {
     std::pair<std::int64_t, std::string_view> rank;
     Record record;
+    std::size_t arrival = 0;
   };
 
   void Cut() {
     const bool descending = request_.sort_order() == RangeRequest::DESCEND;
-    std::ranges::stable_sort(ranked_, [descending](const Ranked& a, const Ranked& b) {
+    std::ranges::sort(ranked_, [descending](const Ranked& a, const Ranked& b) {
+      if (a.rank == b.rank) return a.arrival < b.arrival;
       return descending ? b.rank < a.rank : a.rank < b.rank;
     });
     if (ranked_.size() > wanted_) ranked_.resize(wanted_);
@@ -62,6 +68,7 @@ class Ranking {
   const RangeRequest& request_;
   const std::size_t wanted_;
   std::vector<Ranked> ranked_;
+  std::size_t arrivals_ = 0;
 };
 
 // Appends the records asked for, and returns how many qualify, counting to one past the limit.
@@ -82,7 +89,7 @@ Result<std::size_t> AppendKvs(store::Reader& reader, const RangeRequest& request
   std::size_t found = 0;
   const auto append = [&](const Record& record) {
     if (++found <= limit) AppendKv(out, record, request.keys_only());
-    return found <= limit;
+    return found <= limit && out.size() <= kMaxReadReplyBytes;
   };
   Ranking ranking(request, limit + 1);
   std::size_t ranked = 0;
@@ -93,6 +100,7 @@ Result<std::size_t> AppendKvs(store::Reader& reader, const RangeRequest& request
     return scan_all || ++ranked <= limit;
   }));
   if (!by_key) ranking.ForEach(append);
+  if (out.size() > kMaxReadReplyBytes) return Refuse(Refusal::kReadReplyTooLarge);
   return found;
 }
 

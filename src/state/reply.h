@@ -12,7 +12,7 @@ struct Reply {
   std::string body;
   // For the header.
   store::Revision revision = 0;
-  // For a transaction: its comparisons held.
+  // A transaction's comparisons held; an alarm was there to be cleared.
   bool succeeded = false;
 };
 

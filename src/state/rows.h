@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 
+#include "base/wire.h"
 #include "disk/database.h"
 
 namespace watchkv::state {
@@ -16,6 +17,9 @@ enum class RowKind : char {
   kWaiter = 'W',
   kObserver = 'O',
   kDirtyKey = 'D',
+  kLease = 'L',
+  kLeaseClock = 'C',
+  kAlarm = 'A',
 };
 
 // The kind, the numbers as 8 big-endian bytes each, and the suffix.
@@ -47,7 +51,7 @@ absl::Status LoadRows(const disk::Database& database, RowKind kind,
   const auto visit = [&](std::string_view key, std::string_view value) {
     if (!key.starts_with(prefix)) return false;
     Message row;
-    status = row.ParseFromArray(value.data(), static_cast<int>(value.size()))
+    status = wire::Parse(value, row)
                  ? load(std::move(row))
                  : absl::DataLossError("the store has a damaged " + Message::descriptor()->name());
     return status.ok();

@@ -50,6 +50,7 @@ Result<match::Selection> MakeSelection(
   match::Selection selection;
   for (const Selector& selector : selectors)
     WATCHKV_RETURN_IF_ERROR(AddSelector(selector, selection));
+  selection.Sort();
   return selection;
 }
 

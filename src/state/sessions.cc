@@ -160,6 +160,16 @@ std::optional<std::string> Sessions::FirstHeldIn(std::span<const KeyRange> footp
   return std::nullopt;
 }
 
+bool Sessions::HoldsAnyIn(std::span<const KeyRange> footprint, std::uint64_t session) const {
+  for (const KeyRange& range : footprint) {
+    for (auto held = holds_by_key_.lower_bound(range.begin);
+         held != holds_by_key_.end() && range.EndsAfter(held->first); ++held) {
+      if (std::ranges::count(held->second, session, &Hold::session) > 0) return true;
+    }
+  }
+  return false;
+}
+
 absl::Status Sessions::CheckRoomFor(std::span<const KeyRange> footprint) const {
   if (hold_count_ < kMaxHolds) return absl::OkStatus();
   bool watched = false;

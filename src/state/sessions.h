@@ -58,6 +58,7 @@ class Sessions {
   bool holding() const { return hold_count_ > 0; }
   bool HoldsReplyOf(Ticket writer) const { return holds_by_writer_.contains(writer); }
   std::optional<std::string> FirstHeldIn(std::span<const KeyRange> footprint) const;
+  bool HoldsAnyIn(std::span<const KeyRange> footprint, std::uint64_t session) const;
   // Fails if there are too many holds, and a write to `footprint` might make more.
   absl::Status CheckRoomFor(std::span<const KeyRange> footprint) const;
 

@@ -8,6 +8,7 @@
 #include "state/compare.h"
 #include "state/mutation.h"
 #include "state/range.h"
+#include "state/reply_size.h"
 
 namespace watchkv::state {
 namespace {
@@ -20,10 +21,12 @@ using etcdserverpb::TxnResponse;
 // which nothing but the disk can fail, carries them out.
 class Transaction {
  public:
-  Transaction(store::Reader& reader, store::Writer* writer) : reader_(reader), writer_(writer) {}
+  explicit Transaction(store::Reader& reader) : reader_(reader) {}
+  explicit Transaction(Writing& writing) : reader_(writing.writer.reader()), writing_(&writing) {}
 
   Result<Reply> Run(const TxnRequest& request) {
     WATCHKV_RETURN_IF_ERROR(Decide(request));
+    if (writing_) WATCHKV_RETURN_IF_ERROR(ReserveReply(*writing_, reply_bytes_));
     WATCHKV_ASSIGN_OR_RETURN(Reply reply, Execute(request));
     reply.revision = reader_.window().current;
     return reply;
@@ -55,10 +58,20 @@ class Transaction {
     decisions_.push_back(succeeded);
     for (const RequestOp& op : succeeded ? request.success() : request.failure()) {
       if (op.has_request_range()) WATCHKV_RETURN_IF_ERROR(CheckRevision(op.request_range()));
-      if (op.has_request_put()) WATCHKV_RETURN_IF_ERROR(CheckPut(reader_, op.request_put()));
+      if (op.has_request_put())
+        WATCHKV_RETURN_IF_ERROR(CheckPut(reader_, writing_->leases, op.request_put()));
       if (op.has_request_txn()) WATCHKV_RETURN_IF_ERROR(Decide(op.request_txn()));
+      if (!writing_) continue;
+      WATCHKV_ASSIGN_OR_RETURN(const std::size_t bytes, ReplyBytesOf(op));
+      reply_bytes_ += bytes;
     }
     return absl::OkStatus();
+  }
+
+  Result<std::size_t> ReplyBytesOf(const RequestOp& op) {
+    if (op.has_request_range()) return ReplyBytes(reader_, op.request_range());
+    if (op.has_request_put()) return ReplyBytes(reader_, op.request_put());
+    return op.has_request_delete_range() ? ReplyBytes(reader_, op.request_delete_range()) : 0;
   }
 
   // Here, unlike in a lone range, etcd lets a negative revision count as compacted.
@@ -76,6 +89,9 @@ class Transaction {
     wire::AppendNumber(reply.body, TxnResponse::kSucceededFieldNumber, succeeded);
     for (const RequestOp& op : succeeded ? request.success() : request.failure()) {
       WATCHKV_ASSIGN_OR_RETURN(Reply inner, Execute(op));
+      if (!writing_ && reply.body.size() + inner.body.size() > kMaxReadReplyBytes) {
+        return Refuse(Refusal::kReadReplyTooLarge);
+      }
       AppendHeader(inner.body, inner.revision);
       wire::OpenField(reply.body, TxnResponse::kResponsesFieldNumber,
                       wire::FieldSize(inner.body.size()));
@@ -86,39 +102,48 @@ class Transaction {
   }
 
   Result<Reply> Execute(const RequestOp& op) {
+    if (op.has_request_range() && writing_ && !writing_->replying) return Reply();
     if (op.has_request_range()) return Range(reader_, op.request_range());
-    if (op.has_request_put()) return Put(*writer_, op.request_put());
-    if (op.has_request_delete_range()) return DeleteRange(*writer_, op.request_delete_range());
+    if (op.has_request_put()) return Put(*writing_, op.request_put());
+    if (op.has_request_delete_range()) return DeleteRange(*writing_, op.request_delete_range());
     return Execute(op.request_txn());
   }
 
   store::Reader& reader_;
-  store::Writer* writer_;
+  // Null for a transaction that only reads.
+  Writing* writing_ = nullptr;
+  std::size_t reply_bytes_ = 0;
   // Whether each transaction on the path succeeds, in the order met.
   absl::InlinedVector<bool, 8> decisions_;
   std::size_t next_decision_ = 0;
 };
 
-}  // namespace
-
-bool IsReadOnly(const TxnRequest& request) {
-  const auto reads = [](const RequestOp& op) {
-    return op.has_request_range() || (op.has_request_txn() && IsReadOnly(op.request_txn()));
+bool HasOperation(const TxnRequest& request, RequestOp::RequestCase kind) {
+  const auto has = [kind](const RequestOp& op) {
+    return op.request_case() == kind ||
+           (op.has_request_txn() && HasOperation(op.request_txn(), kind));
   };
-  return std::ranges::all_of(request.success(), reads) &&
-         std::ranges::all_of(request.failure(), reads);
+  return std::ranges::any_of(request.success(), has) || std::ranges::any_of(request.failure(), has);
 }
 
-Result<std::vector<KeyRange>> Footprint(store::Reader& reader, const TxnRequest& request) {
-  return Transaction(reader, nullptr).Footprint(request);
+}  // namespace
+
+bool MayPut(const TxnRequest& request) { return HasOperation(request, RequestOp::kRequestPut); }
+
+bool IsReadOnly(const TxnRequest& request) {
+  return !MayPut(request) && !HasOperation(request, RequestOp::kRequestDeleteRange);
+}
+
+Result<std::vector<KeyRange>> Footprint(Writing& writing, const TxnRequest& request) {
+  return Transaction(writing).Footprint(request);
 }
 
 Result<Reply> Transact(store::Reader& reader, const TxnRequest& request) {
-  return Transaction(reader, nullptr).Run(request);
+  return Transaction(reader).Run(request);
 }
 
-Result<Reply> Transact(store::Writer& writer, const TxnRequest& request) {
-  return Transaction(writer.reader(), &writer).Run(request);
+Result<Reply> Transact(Writing& writing, const TxnRequest& request) {
+  return Transaction(writing).Run(request);
 }
 
 }  // namespace watchkv::state

@@ -44,6 +44,14 @@ std::optional<Ticket> Waiters::LastOverlapping(std::span<const KeyRange> footpri
   return last;
 }
 
+bool Waiters::HasRoomFor(const internal::Waiter& row) const {
+  const auto wide = [](const auto& range) {
+    return !KeyRange{range.begin(), range.end()}.single();
+  };
+  return waiters_.size() < kMaxWaiters && bytes_ < kMaxBytes &&
+         (range_count_ < kMaxRanges || std::ranges::none_of(row.footprint(), wide));
+}
+
 void Waiters::Add(internal::Waiter row) {
   PutRow(batch_, RowKey(RowKind::kWaiter, {row.ticket()}), row);
   Remember(std::move(row));
@@ -62,6 +70,7 @@ void Waiters::Remember(internal::Waiter row) {
     }
   }
   ranges_.Add(waiter);
+  range_count_ += waiter.selection.clauses().size();
   if (waiter.row.has_held_key()) {
     on_keys_.emplace(waiter.row.held_key(), ticket);
   } else {
@@ -79,6 +88,7 @@ std::optional<internal::Waiter> Waiters::TakeReady() {
   auto taken = waiters_.extract(ticket);
   Waiter& waiter = taken.mapped();
   ranges_.Remove(waiter);
+  range_count_ -= waiter.selection.clauses().size();
   for (const auto& range : waiter.row.footprint()) single_keys_.erase({range.begin(), ticket});
   bytes_ -= waiter.row.command().size();
   DeleteRow(batch_, RowKey(RowKind::kWaiter, {ticket}));

@@ -20,13 +20,15 @@ class Waiters {
  public:
   static constexpr std::size_t kMaxWaiters = 64 << 10;
   static constexpr std::size_t kMaxBytes = 64 << 20;
+  // Each of these costs a step for every write that overlaps it.
+  static constexpr std::size_t kMaxRanges = 1024;
 
   explicit Waiters(disk::Batch& batch) : batch_(batch) {}
 
   absl::Status Load(const disk::Database& database);
 
   bool empty() const { return waiters_.empty(); }
-  bool full() const { return waiters_.size() >= kMaxWaiters || bytes_ >= kMaxBytes; }
+  bool HasRoomFor(const internal::Waiter& row) const;
 
   // The last waiter before `ticket` that would write in `footprint`.
   std::optional<Ticket> LastOverlapping(std::span<const KeyRange> footprint, Ticket ticket) const;
@@ -53,6 +55,7 @@ class Waiters {
   // Footprints.
   absl::btree_set<KeyAndTicket> single_keys_;
   match::Matcher ranges_;
+  std::size_t range_count_ = 0;
   // Blockers, each with a ticket that waits on it.
   absl::btree_set<KeyAndTicket> on_keys_;
   absl::btree_set<std::pair<Ticket, Ticket>> on_tickets_;

@@ -23,13 +23,17 @@ struct RevisionWindow {
   Revision compacted = -1;
 };
 
+// The author of the deletions that a lease's expiry makes.
+inline constexpr std::uint64_t kExpiry = 1;
+
 struct Change {
   ChangeId id;
   Record record;
   // The version replaced, if there was one and it was in memory.
   Record previous;
-  // The sync session or the durable observer whose own write this is; otherwise zero.
+  // The sync session or the durable observer whose own write this is; kExpiry; or zero.
   std::uint64_t author = 0;
+  std::int64_t previous_lease = 0;
   bool deleted = false;
   // The key existed before.
   bool replaces = false;

@@ -1,6 +1,5 @@
 #include "store/compactor.h"
 
-#include <shared_mutex>
 #include <span>
 
 #include "base/log.h"
@@ -20,7 +19,7 @@ std::size_t CountObsolete(const KeyEntry& entry, Revision compacted) {
 
 Compactor::Compactor(Core& core)
     : core_(core),
-      wasted_bytes_(std::max(core.log.FileBytes(), core.retained_bytes) - core.retained_bytes),
+
       thread_(StartThread("compactor", [this] { Run(); })) {}
 
 Compactor::~Compactor() {
@@ -29,9 +28,10 @@ Compactor::~Compactor() {
   Wake();
 }
 
-void Compactor::Wake(Done done) {
+void Compactor::Wake(Done done, Reclaim reclaim) {
   const std::lock_guard lock(mutex_);
   woken_ = true;
+  reclaim_ = std::max(reclaim_, reclaim);
   if (done) waiters_.push_back(std::move(done));
   wake_.notify_one();
 }
@@ -44,10 +44,11 @@ void Compactor::Run() {
     std::unique_lock lock(mutex_);
     wake_.wait(lock, [this] { return std::exchange(woken_, false); });
     std::vector<Done> waiters = std::exchange(waiters_, {});
+    const Reclaim reclaim = std::exchange(reclaim_, Reclaim::kIfWorthwhile);
     lock.unlock();
 
     if (status.ok()) status = Sweep(core_.window.Get().compacted);
-    const absl::Status outcome = status.ok() ? ReclaimIfWorthwhile() : status;
+    const absl::Status outcome = status.ok() ? GiveSpaceBack(reclaim) : status;
     if (!outcome.ok() && !stopping_) LogError("compaction failed: " + outcome.ToString());
     for (Done& done : waiters) done(outcome);
   }
@@ -86,11 +87,13 @@ bool Compactor::SweepSlice(KeyRange& rest, Revision compacted, std::vector<Chang
     for (const Version& version : obsolete) {
       dropped.push_back(version.id());
       const std::size_t bytes = version.record_bytes + ChangeLog::kOverheadBytes;
-      core_.retained_bytes -= bytes;
-      wasted_bytes_ += bytes;
+      core_.usage.retained_bytes -= bytes;
+      core_.usage.wasted_bytes += bytes;
+      core_.usage.index_bytes -= kVersionBytes;
     }
     if (obsolete.size() == versions.size()) {
       gone.push_back(&entry);
+      core_.usage.index_bytes -= BytesOf(entry);
     } else if (!obsolete.empty()) {
       versions.erase(versions.begin(), versions.begin() + obsolete.size());
       versions.shrink_to_fit();
@@ -106,15 +109,18 @@ bool Compactor::SweepSlice(KeyRange& rest, Revision compacted, std::vector<Chang
   return !through;
 }
 
-absl::Status Compactor::ReclaimIfWorthwhile() {
+absl::Status Compactor::GiveSpaceBack(Reclaim reclaim) {
   // Reclaiming rewrites what is retained, so it waits until there is waste in proportion.
   constexpr std::uint64_t kLeastWaste = 1 << 20;
-  std::shared_lock lock(core_.lock);
-  const std::uint64_t tolerated = std::max(kLeastWaste, core_.retained_bytes / 4);
+  std::unique_lock lock(core_.lock);
+  const Usage usage = core_.usage;
   lock.unlock();
-  if (wasted_bytes_ < tolerated) return absl::OkStatus();
+  const std::uint64_t enough =
+      reclaim == Reclaim::kAnyWaste ? 1 : std::max(kLeastWaste, usage.retained_bytes / 4);
+  if (usage.wasted_bytes < enough) return absl::OkStatus();
   WATCHKV_RETURN_IF_ERROR(core_.log.Reclaim(swept_));
-  wasted_bytes_ = 0;
+  lock.lock();
+  core_.usage.wasted_bytes = 0;
   return absl::OkStatus();
 }
 

@@ -20,30 +20,30 @@ struct Core;
 class Compactor {
  public:
   using Done = absl::AnyInvocable<void(absl::Status)>;
+  enum class Reclaim { kIfWorthwhile, kAnyWaste };
 
   explicit Compactor(Core& core);
   // Gives up any work in hand; the next start takes it up again.
   ~Compactor();
 
   // Catches up with the published window. `done`, if set, then runs on the compactor's thread.
-  void Wake(Done done = nullptr);
+  void Wake(Done done = nullptr, Reclaim reclaim = Reclaim::kIfWorthwhile);
 
  private:
   void Run();
   absl::Status Sweep(Revision compacted);
   // Takes one slice off `rest` and out of the index. Returns whether more is left.
   bool SweepSlice(KeyRange& rest, Revision compacted, std::vector<ChangeId>& dropped);
-  absl::Status ReclaimIfWorthwhile();
+  absl::Status GiveSpaceBack(Reclaim reclaim);
 
   Core& core_;
   // Nothing before this revision is left to remove.
   Revision swept_ = 0;
-  // Removed from the change log, but perhaps still in its files.
-  std::uint64_t wasted_bytes_;
 
   std::mutex mutex_;
   std::condition_variable wake_;
   bool woken_ = true;
+  Reclaim reclaim_ = Reclaim::kIfWorthwhile;
   std::atomic<bool> stopping_ = false;
   std::vector<Done> waiters_;
   std::jthread thread_;

@@ -30,6 +30,10 @@ class KeyIndex {
     bool operator()(const Summary& keys) const { return keys.newest < first; }
     Revision first;
   };
+  struct AllDeletedAt {
+    bool operator()(const Summary& keys) const { return keys.live == 0 && keys.newest <= revision; }
+    Revision revision;
+  };
 
   KeyIndex();
   ~KeyIndex();

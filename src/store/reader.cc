@@ -48,9 +48,7 @@ absl::Status Reader::Scan(const KeyRange& range, const ScanOptions& options,
     if (record) visit(record);
     return absl::OkStatus();
   }
-  const auto all_deleted = [&](const KeyIndex::Summary& keys) {
-    return keys.live == 0 && keys.newest <= options.at;
-  };
+  const KeyIndex::AllDeletedAt all_deleted{options.at};
   std::vector<Pick> picks;
   const auto pick = [&](const KeyEntry& entry) {
     const Version* version = entry.At(options.at);
@@ -89,15 +87,37 @@ Result<std::int64_t> Reader::Count(const KeyRange& range, Revision at) {
   return count;
 }
 
+Result<Reader::Size> Reader::Measure(const KeyRange& range, const ScanOptions& options) {
+  constexpr std::size_t kBytesBesideKey = 32;
+  Size size;
+  std::size_t count = 0;
+  const auto measure = [&](const KeyEntry& entry) {
+    const Version* version = entry.At(options.at);
+    if (!version) return true;
+    const std::size_t bytes =
+        options.values ? version->record_bytes : entry.key().size() + kBytesBesideKey;
+    size = {size.total + bytes, std::max(size.largest, bytes)};
+    return ++count < options.expected;
+  };
+  KeyRange rest = range;
+  for (bool more = true; more && count < options.expected;) {
+    WATCHKV_ASSIGN_OR_RETURN(
+        more, WalkSlice(rest, Direction::kAscending, KeyIndex::AllDeletedAt{options.at}, measure));
+  }
+  return size;
+}
+
 bool Reader::ChangedSince(const KeyRange& range, Revision first) const {
   const std::shared_lock lock(core_.lock);
   return !core_.index.Walk(range, Direction::kAscending, KeyIndex::UnchangedSince{first},
                            [](const KeyEntry&) { return false; });
 }
 
-bool Reader::Superseded(std::string_view key, ChangeId id, Revision last) const {
+Revision Reader::LastChange(std::string_view key, Revision at) const {
   const std::shared_lock lock(core_.lock);
-  return core_.index.Find(key)->Through(last)->id() != id;
+  const KeyEntry* entry = core_.index.Find(key);
+  const Version* last = entry ? entry->Through(at) : nullptr;
+  return last ? last->revision : 0;
 }
 
 absl::Status Reader::ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit) {

@@ -65,10 +65,18 @@ class Reader {
   // Costs a logarithm, plus the keys in the range that have changed since `at`.
   Result<std::int64_t> Count(const KeyRange& range, Revision at);
 
+  // The bytes of the records that Scan would give, up to `options.expected` of them, unread.
+  struct Size {
+    std::size_t total = 0;
+    std::size_t largest = 0;
+  };
+  Result<Size> Measure(const KeyRange& range, const ScanOptions& options);
+
+  // When the key was last put or deleted, up to `at`. Zero if that is no longer known.
+  Revision LastChange(std::string_view key, Revision at) const;
   // May also be true on account of a change that is not yet visible. Costs a logarithm.
   bool ChangedSince(const KeyRange& range, Revision first) const;
-  // Whether the key changes again after this retained change, up to revision `last`.
-  bool Superseded(std::string_view key, ChangeId id, Revision last) const;
+
   // Visits the change log in order, until `visit` returns false.
   absl::Status ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit);
 

@@ -1,5 +1,7 @@
 #include "store/store.h"
 
+#include <shared_mutex>
+
 #include "disk/meta.h"
 #include "internal/storage.pb.h"
 #include "store/core.h"
@@ -21,6 +23,8 @@ Result<std::unique_ptr<Store>> Store::Open(disk::Database& database, std::size_t
     });
     return true;
   }));
+  const std::uint64_t retained = core->usage.retained_bytes;
+  core->usage.wasted_bytes = std::max(core->log.FileBytes(), retained) - retained;
   return std::unique_ptr<Store>(new Store(std::move(core)));
 }
 
@@ -30,5 +34,10 @@ Store::Store(std::unique_ptr<Core> core)
 Store::~Store() = default;
 
 RevisionWindow Store::window() const { return core_->window.Get(); }
+
+Usage Store::usage() const {
+  const std::shared_lock lock(core_->lock);
+  return core_->usage;
+}
 
 }  // namespace watchkv::store

@@ -4,6 +4,7 @@
 
 #include "store/compactor.h"
 #include "store/reader.h"
+#include "store/usage.h"
 #include "store/writer.h"
 
 namespace watchkv::store {
@@ -17,6 +18,7 @@ class Store {
 
   // These are safe from any thread.
   RevisionWindow window() const;
+  Usage usage() const;
   Reader Read(Patience patience) const { return {*core_, patience}; }
   Compactor& compactor() { return compactor_; }
 

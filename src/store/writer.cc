@@ -26,6 +26,7 @@ void Writer::Add(Fields fields, bool deleted) {
   const std::lock_guard lock(core_.lock);
   core_.index.Update(fields.key, [&](KeyEntry& entry) {
     change.replaces = entry.live();
+    change.previous_lease = entry.lease;
     WATCHKV_CHECK(change.replaces || !deleted);
     if (!deleted) {
       fields.create_revision = change.replaces ? entry.create_revision : fields.mod_revision;

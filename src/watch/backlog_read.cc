@@ -66,8 +66,9 @@ absl::Status BacklogRead::ReadChanges(store::Reader& reader) {
 
 Result<bool> BacklogRead::Offer(store::Reader& reader, const store::ChangeLog::Row& row) {
   const std::string_view key = store::Fields::ParseKey(row.record);
-  if (!selection_.Contains(key) || (batch_ && reader.Superseded(key, row.id, through_)))
-    return true;
+  if (!selection_.Contains(key)) return true;
+  if (batch_ && reader.LastChange(key, through_) != row.id.revision) return true;
+  selected_any = true;
   const store::Fields fields = store::Fields::Parse(row.record);
   // In a batch, a change is measured against the last mark, not against a write that was skipped.
   const Revision before = (batch_ ? batch_->first : row.id.revision) - 1;

@@ -23,6 +23,8 @@ class BacklogRead {
   absl::Status status;
   // For changes.
   Chunk chunk;
+  // Some key in the selection had changed, whether or not the filter let that through.
+  bool selected_any = false;
   // For a snapshot: where it goes on, and the keys read.
   std::optional<SnapshotPlace> snapshot;
   std::vector<store::Record> records;

@@ -34,7 +34,7 @@ void Hub::Dispatch() {
 
   const store::RevisionWindow window = batches.back()->window;
   if (overflowed) {
-    for (Stream* stream : streams_) stream->FallBehindAll();
+    for (Stream* stream : streams_) stream->FallBehindAll(window.current);
   }
   if (overflowed || streams_.empty()) {
     recent_.Reset(window.current);

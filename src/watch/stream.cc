@@ -119,9 +119,9 @@ void Stream::FallBehind(Watcher& watcher, ChangeId next) {
   hub_.waiting_.insert(this);
 }
 
-void Stream::FallBehindAll() {
+void Stream::FallBehindAll(Revision last) {
   for (const auto& [id, watcher] : watchers_) {
-    if (watcher->standing != Standing::kLive) continue;
+    if (watcher->standing != Standing::kLive || watcher->next.revision > last) continue;
     FallBehind(*watcher, std::max(watcher->next, {hub_.revision() + 1}));
   }
 }
@@ -158,10 +158,11 @@ void Stream::CatchUp(std::size_t& work) {
 void Stream::StartRead(const Watcher& watcher) {
   pending_read_ = std::make_shared<PendingRead>(this, BacklogRead(watcher, hub_.revision()));
   hub_.readers_.Submit([&hub = hub_, pending = pending_read_]() mutable {
+    if (!pending->stream) return;
     store::Reader reader = hub.store_.Read(store::Patience::kMayWait);
     pending->read.Run(reader);
     hub.loop_.Post([pending = std::move(pending)] {
-      if (pending->stream) pending->stream->FinishRead(pending->read);
+      if (Stream* stream = pending->stream) stream->FinishRead(pending->read);
     });
   });
 }
@@ -177,6 +178,8 @@ void Stream::FinishRead(const BacklogRead& read) {
   } else if (watcher.snapshot) {
     SendSnapshot(watcher, read);
   } else {
+    // The next batch is measured against this one's mark, so the client must get it.
+    if (watcher.latest && read.selected_any) watcher.latest->mark_owed = true;
     SendChunk(watcher, read.chunk);
   }
   Pump();
@@ -201,7 +204,6 @@ void Stream::SendChunk(Watcher& watcher, const Chunk& chunk) {
   if (!chunk.changes().empty()) {
     watcher.idle = false;
     sink_.SendChanges(watcher, chunk.changes(), chunk.more());
-    if (latest) latest->mark_owed = true;
   }
   if (latest && !latest->batch && std::exchange(latest->mark_owed, false)) {
     sink_.SendMark(watcher, Mark::kBatchEnd);

@@ -2,6 +2,7 @@
 
 #include <absl/container/btree_map.h>
 
+#include <atomic>
 #include <list>
 #include <memory>
 #include <optional>
@@ -40,15 +41,16 @@ class Stream {
 
   // A read on its way through the worker pool.
   struct PendingRead {
-    // Null once nobody is waiting for it. For the hub's thread only.
-    Stream* stream;
+    // Null once nobody is waiting for it.
+    std::atomic<Stream*> stream;
     BacklogRead read;
   };
 
   // For the hub, which pumps afterwards.
   void DeliverLive(Watcher& watcher, std::span<const Change* const> changes);
   void FallBehind(Watcher& watcher, ChangeId next);
-  void FallBehindAll();
+  // Commits up to `last` will not be matched.
+  void FallBehindAll(Revision last);
   void MarkAll();
 
   bool CanSend() const { return !mid_revision_ && sink_.writable(); }

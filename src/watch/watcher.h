@@ -23,6 +23,8 @@ struct Options {
   bool previous : 1 = false;
   bool keys_only : 1 = false;
 
+  // Say which deletes are a lease's expiry.
+  bool expiries : 1 = false;
   // A large revision may span messages.
   bool split_revisions : 1 = false;
   // Send progress marks when idle, and at each compaction.

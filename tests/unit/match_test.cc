@@ -96,7 +96,8 @@ Selection RandomSelection(Dice& dice) {
     } else {
       selection.AddRange(dice.OneIn(2) ? KeyRange::Prefix(text()) : KeyRange{text(), text()});
     }
-  } while (dice.OneIn(3));
+  } while (!dice.OneIn(3));
+  if (dice.OneIn(2)) selection.Sort();
   return selection;
 }
 

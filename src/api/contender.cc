@@ -1,0 +1,48 @@
+#include "api/contender.h"
+
+namespace watchkv::api {
+
+using etcdserverpb::TxnRequest;
+
+TxnRequest IfCreatedAt(const std::string& key, store::Revision revision) {
+  TxnRequest txn;
+  etcdserverpb::Compare& compare = *txn.add_compare();
+  compare.set_key(key);
+  compare.set_target(etcdserverpb::Compare::CREATE);
+  compare.set_create_revision(revision);
+  return txn;
+}
+
+void AddPut(TxnRequest& txn, const std::string& key, const std::string& value, std::int64_t lease) {
+  etcdserverpb::PutRequest& put = *txn.add_success()->mutable_request_put();
+  put.set_key(key);
+  put.set_value(value);
+  put.set_lease(lease);
+}
+
+absl::Status AsContenderError(const absl::Status& cause) {
+  absl::Status error = ForClient(cause);
+  return absl::IsUnavailable(error) ? error : absl::UnknownError(error.message());
+}
+
+Result<Standing> FindStanding(store::Reader& reader, const std::string& name,
+                              const std::string& key) {
+  Standing standing{.revision = reader.window().current};
+  WATCHKV_ASSIGN_OR_RETURN(standing.own, reader.Get(key, standing.revision, /*values=*/false));
+  if (!standing.own) return standing;
+  const store::Revision joined = standing.own.fields().create_revision;
+  store::Revision nearest = 0;
+  WATCHKV_RETURN_IF_ERROR(
+      reader.Scan(ContendersFor(name), {.at = standing.revision, .values = false},
+                  [&](const store::Record& other) {
+                    const store::Revision created = other.fields().create_revision;
+                    if (created < joined && created > nearest) {
+                      nearest = created;
+                      standing.ahead = other;
+                    }
+                    return true;
+                  }));
+  return standing;
+}
+
+}  // namespace watchkv::api

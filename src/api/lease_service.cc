@@ -1,0 +1,161 @@
+// etcd's Lease service.
+#include <deque>
+
+#include "api/handler.h"
+#include "api/lease_id.h"
+#include "api/methods.h"
+#include "etcd/lease.pb.h"
+
+namespace watchkv::api {
+namespace {
+
+using etcdserverpb::LeaseGrantRequest;
+using etcdserverpb::LeaseKeepAliveRequest;
+using etcdserverpb::LeaseKeepAliveResponse;
+using etcdserverpb::LeaseLeasesRequest;
+using etcdserverpb::LeaseRevokeRequest;
+using etcdserverpb::LeaseTimeToLiveRequest;
+using internal::Command;
+using observe::Coordinator;
+using state::Reply;
+
+constexpr std::int64_t kShortestTtl = 2;
+constexpr std::int64_t kLongestTtl = 9'000'000'000;
+// On one stream. Past it, flow control pushes back.
+constexpr std::size_t kMostUnansweredRenewals = 1024;
+
+class GrantHandler final : public SingleRequestHandler<LeaseGrantRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(LeaseGrantRequest request, std::string_view) override {
+    if (request.ttl() > kLongestTtl) return Fail(Refuse(Refusal::kLeaseTooLong));
+    internal::Lease lease;
+    lease.set_id(request.id() != 0 ? request.id() : NewLeaseId());
+    lease.set_ttl_seconds(std::max(request.ttl(), kShortestTtl));
+    Submit(Command::kGrant, lease.SerializeAsString(), Growth::kMayGrow,
+           [this, id = lease.id(), ttl = lease.ttl_seconds()](Result<Reply> reply) {
+             using Response = etcdserverpb::LeaseGrantResponse;
+             if (!reply.ok()) return Fail(reply.status());
+             wire::AppendNumber(reply->body, Response::kIDFieldNumber, id);
+             wire::AppendNumber(reply->body, Response::kTTLFieldNumber, ttl);
+             Answer(std::move(reply));
+           });
+  }
+};
+
+class RevokeHandler final : public SingleRequestHandler<LeaseRevokeRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(LeaseRevokeRequest request, std::string_view) override {
+    internal::EndLease command;
+    command.set_id(request.id());
+    Submit(Command::kEndLease, command.SerializeAsString(), Growth::kNone,
+           [this](Result<Reply> reply) { Answer(std::move(reply)); });
+  }
+};
+
+class KeepAliveHandler final : public Handler<LeaseKeepAliveRequest> {
+ public:
+  using Handler::Handler;
+
+  void OnHalfClose() override {
+    request_ended_ = true;
+    SendAnswers();
+  }
+  void OnWritable() override { SendAnswers(); }
+  void OnDrain() override { Fail(Refuse(Refusal::kStopping)); }
+
+ private:
+  struct Renewal {
+    std::int64_t lease;
+    // From before the renewal, so that a client may take the lease to be alive at this revision.
+    store::Revision revision;
+    std::optional<std::int64_t> ttl;
+  };
+
+  void OnRequest(LeaseKeepAliveRequest request, std::string_view) override {
+    const std::size_t number = answered_ + renewals_.size();
+    renewals_.push_back({request.id(), context_.store.window().current});
+    auto done = FromAnyThread([this, number](const Result<std::int64_t>& ttl) {
+      if (!ttl.ok()) return Fail(ttl.status());
+      renewals_[number - answered_].ttl = *ttl;
+      SendAnswers();
+    });
+    Coordinate([id = request.id(), done = std::move(done)](Coordinator& coordinator) mutable {
+      coordinator.leases().Renew(id, std::move(done));
+    });
+    if (renewals_.size() >= kMostUnansweredRenewals) call_.PauseReading();
+  }
+
+  void SendAnswers() {
+    for (; !renewals_.empty() && renewals_.front().ttl && call_.writable(); renewals_.pop_front()) {
+      Reply reply{.revision = renewals_.front().revision};
+      wire::AppendNumber(reply.body, LeaseKeepAliveResponse::kIDFieldNumber,
+                         renewals_.front().lease);
+      wire::AppendNumber(reply.body, LeaseKeepAliveResponse::kTTLFieldNumber,
+                         *renewals_.front().ttl);
+      call_.Send(WithHeader(std::move(reply)));
+      ++answered_;
+    }
+    if (renewals_.empty() && request_ended_) return call_.Finish(absl::OkStatus());
+    if (renewals_.size() <= kMostUnansweredRenewals / 2) call_.ResumeReading();
+  }
+
+  std::deque<Renewal> renewals_;
+  std::size_t answered_ = 0;
+  bool request_ended_ = false;
+};
+
+class TimeToLiveHandler final : public SingleRequestHandler<LeaseTimeToLiveRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(LeaseTimeToLiveRequest request, std::string_view) override {
+    Ask([id = request.id()](Coordinator& coordinator) { return coordinator.leases().Find(id); },
+        [this, request](const std::optional<observe::LeaseKeeper::Standing>& standing) {
+          etcdserverpb::LeaseTimeToLiveResponse response;
+          response.set_id(request.id());
+          response.set_ttl(standing ? standing->remaining_seconds : -1);
+          if (standing) response.set_grantedttl(standing->ttl_seconds);
+          if (standing && request.keys()) {
+            for (std::string& key : context_.replica.leases().KeysOf(request.id())) {
+              response.add_keys(std::move(key));
+            }
+          }
+          AnswerNow(response);
+        });
+  }
+};
+
+class LeasesHandler final : public SingleRequestHandler<LeaseLeasesRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(LeaseLeasesRequest, std::string_view) override {
+    Ask([](Coordinator& coordinator) { return coordinator.leases().List(); },
+        [this](const std::vector<std::int64_t>& ids) {
+          etcdserverpb::LeaseLeasesResponse response;
+          for (const std::int64_t id : ids) response.add_leases()->set_id(id);
+          AnswerNow(response);
+        });
+  }
+};
+
+}  // namespace
+
+std::vector<Method> LeaseMethods() {
+  constexpr std::string_view kService = "etcdserverpb.Lease";
+  return {Method::Of<GrantHandler>(kService, "LeaseGrant"),
+          Method::Of<RevokeHandler>(kService, "LeaseRevoke"),
+          Method::Of<KeepAliveHandler>(kService, "LeaseKeepAlive"),
+          Method::Of<TimeToLiveHandler>(kService, "LeaseTimeToLive"),
+          Method::Of<LeasesHandler>(kService, "LeaseLeases")};
+}
+
+}  // namespace watchkv::api

@@ -1,0 +1,163 @@
+// etcd's Maintenance and Cluster services, apart from Snapshot.
+#include <fmt/core.h>
+
+#include "api/handler.h"
+#include "api/methods.h"
+#include "state/hash.h"
+
+namespace watchkv::api {
+namespace {
+
+using etcdserverpb::AlarmRequest;
+using etcdserverpb::AlarmResponse;
+using internal::Command;
+using state::Reply;
+
+constexpr std::size_t kMostAlarms = 1024;
+
+class AlarmHandler final : public SingleRequestHandler<AlarmRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(AlarmRequest request, std::string_view) override {
+    if (!AlarmRequest::AlarmAction_IsValid(request.action()) ||
+        !AlarmType_IsValid(request.alarm())) {
+      return Fail(Invalid("unknown alarm or action"));
+    }
+    const std::vector<internal::Alarm> active = context_.replica.alarms().List();
+    const bool any = request.alarm() == etcdserverpb::NONE;
+    if (request.action() == AlarmRequest::GET) {
+      AlarmResponse response;
+      for (const internal::Alarm& alarm : active) {
+        if (any || alarm.member().alarm() == request.alarm())
+          *response.add_alarms() = alarm.member();
+      }
+      return AnswerNow(response);
+    }
+    if (any) return AnswerNow(AlarmResponse());
+    const bool raise = request.action() == AlarmRequest::ACTIVATE;
+    if (raise && active.size() >= kMostAlarms) return Fail(Invalid("too many alarms are active"));
+    internal::Alarm alarm;
+    alarm.mutable_member()->set_memberid(request.memberid());
+    alarm.mutable_member()->set_alarm(request.alarm());
+    Propose(raise ? Command::kRaiseAlarm : Command::kClearAlarm, alarm.SerializeAsString(),
+            [this, alarm, raise](const Result<Reply>& reply) {
+              if (!reply.ok()) return Fail(reply.status());
+              AlarmResponse response;
+              if (raise || reply->succeeded) *response.add_alarms() = alarm.member();
+              AnswerNow(response);
+            });
+  }
+};
+
+class StatusHandler final : public SingleRequestHandler<etcdserverpb::StatusRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(etcdserverpb::StatusRequest, std::string_view) override {
+    // Tools divide by the sizes, and an empty store does take a few pages.
+    constexpr std::uint64_t kEmptyStoreBytes = 20 << 10;
+    const node::Replica& replica = context_.replica;
+    const store::Usage usage = context_.store.usage();
+    etcdserverpb::StatusResponse status;
+    status.set_version(kEtcdVersion);
+    status.set_storageversion(kEtcdVersion);
+    status.set_watchkvversion(WATCHKV_VERSION);
+    status.set_dbsizeinuse(static_cast<std::int64_t>(kEmptyStoreBytes + usage.retained_bytes));
+    status.set_dbsize(status.dbsizeinuse() + static_cast<std::int64_t>(usage.wasted_bytes));
+    status.set_dbsizequota(static_cast<std::int64_t>(context_.settings.quota_bytes));
+    status.set_leader(replica.identity().member_id());
+    status.set_raftterm(replica.term());
+    status.set_raftindex(replica.applied_index());
+    status.set_raftappliedindex(status.raftindex());
+    status.mutable_downgradeinfo();
+    for (const internal::Alarm& alarm : replica.alarms().List()) {
+      status.add_errors(fmt::format("memberID:{} alarm:{} ", alarm.member().memberid(),
+                                    AlarmType_Name(alarm.member().alarm())));
+    }
+    if (context_.node.failed()) status.add_errors("watchkv: writes have stopped until a restart");
+    AnswerNow(status);
+  }
+};
+
+class DefragmentHandler final : public SingleRequestHandler<etcdserverpb::DefragmentRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(etcdserverpb::DefragmentRequest, std::string_view) override {
+    context_.store.compactor().Wake(FromAnyThread([this](const absl::Status& done) {
+                                      done.ok() ? AnswerNow(etcdserverpb::DefragmentResponse())
+                                                : Fail(done);
+                                    }),
+                                    store::Compactor::Reclaim::kAnyWaste);
+  }
+};
+
+// For Hash too: its messages are HashKV's, without the fields about revisions.
+template <typename Request>
+class HashHandler final : public SingleRequestHandler<Request> {
+ public:
+  using SingleRequestHandler<Request>::SingleRequestHandler;
+
+ private:
+  static constexpr bool kByRevision = std::is_same_v<Request, etcdserverpb::HashKVRequest>;
+
+  void OnRequest(Request request, std::string_view) override {
+    store::Revision asked = 0;
+    if constexpr (kByRevision) asked = request.revision();
+    this->AnswerWithRead([asked](store::Reader& reader) -> Result<Reply> {
+      WATCHKV_ASSIGN_OR_RETURN(const store::Revision last, reader.Resolve(asked));
+      WATCHKV_ASSIGN_OR_RETURN(const std::uint32_t hash, state::HashHistory(reader, last));
+      etcdserverpb::HashKVResponse response;
+      response.set_hash(hash);
+      if (kByRevision) {
+        response.set_compact_revision(reader.window().compacted);
+        response.set_hash_revision(last);
+      }
+      return Reply{response.SerializeAsString(), reader.window().current};
+    });
+  }
+};
+
+class MoveLeaderHandler final : public SingleRequestHandler<etcdserverpb::MoveLeaderRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(etcdserverpb::MoveLeaderRequest request, std::string_view) override {
+    // A lone member can hand over only to itself.
+    AnswerEmpty(request.targetid() == context_.settings.member.id()
+                    ? absl::OkStatus()
+                    : absl::FailedPreconditionError("etcdserver: bad leader transferee"));
+  }
+};
+
+class MemberListHandler final : public SingleRequestHandler<etcdserverpb::MemberListRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  void OnRequest(etcdserverpb::MemberListRequest, std::string_view) override {
+    etcdserverpb::MemberListResponse response;
+    *response.add_members() = context_.settings.member;
+    // As in etcd, this header has no revision.
+    Answer(Reply{response.SerializeAsString()});
+  }
+};
+
+}  // namespace
+
+std::vector<Method> MaintenanceMethods() {
+  return {Method::Of<AlarmHandler>(kMaintenanceService, "Alarm"),
+          Method::Of<StatusHandler>(kMaintenanceService, "Status"),
+          Method::Of<DefragmentHandler>(kMaintenanceService, "Defragment"),
+          Method::Of<HashHandler<etcdserverpb::HashRequest>>(kMaintenanceService, "Hash"),
+          Method::Of<HashHandler<etcdserverpb::HashKVRequest>>(kMaintenanceService, "HashKV"),
+          Method::Of<MoveLeaderHandler>(kMaintenanceService, "MoveLeader"),
+          Method::Of<MemberListHandler>("etcdserverpb.Cluster", "MemberList")};
+}
+
+}  // namespace watchkv::api

@@ -1,0 +1,101 @@
+#include "node/space_monitor.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "base/log.h"
+
+namespace watchkv::node {
+namespace {
+
+using internal::Command;
+
+constexpr auto kInterval = std::chrono::milliseconds(100);
+// Enough to flush what is in memory and to go on deleting and compacting.
+constexpr std::uint64_t kDiskReserveBytes = 256 << 20;
+// RocksDB's buffers and caches, and the network's.
+constexpr std::uint64_t kOtherMemoryBytes = 384 << 20;
+// So that the alarm does not come and go with every write.
+constexpr double kMarginToClear = 1.1;
+
+// The machine's memory, or less if this process's control group, or one above it, says so.
+std::uint64_t MemoryBytes() {
+  std::uint64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const auto obey = [&bytes](const std::filesystem::path& file) {
+    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  };
+  obey("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    std::filesystem::path group = "/sys/fs/cgroup";
+    obey(group / "memory.max");
+    for (const auto& part : std::filesystem::path(line.substr(4)))
+      obey((group /= part) / "memory.max");
+  }
+  return bytes;
+}
+
+std::uint64_t MostIndexBytes(std::uint64_t cache_bytes) {
+  const std::uint64_t memory = MemoryBytes();
+  return (memory - std::min(cache_bytes + kOtherMemoryBytes, memory * 3 / 4)) * 9 / 10;
+}
+
+}  // namespace
+
+std::string NoSpaceAlarm(const Replica& replica, bool automatic) {
+  internal::Alarm alarm;
+  alarm.mutable_member()->set_memberid(replica.identity().member_id());
+  alarm.mutable_member()->set_alarm(etcdserverpb::NOSPACE);
+  alarm.set_automatic(automatic);
+  return alarm.SerializeAsString();
+}
+
+SpaceMonitor::SpaceMonitor(net::EventLoop& loop, Node& node, Replica& replica,
+                           std::size_t cache_bytes)
+    : proposer_(node, loop),
+      node_(node),
+      replica_(replica),
+      most_index_bytes_(MostIndexBytes(cache_bytes)),
+      timer_(loop) {
+  timer_.Start({}, [this] { Check(); });
+}
+
+void SpaceMonitor::Check() {
+  timer_.Start(kInterval, [this] { Check(); });
+  if (proposing_ || node_.failed()) return;
+  const bool raised = replica_.alarms().Has(etcdserverpb::NOSPACE);
+  const auto shortage = Shortage(raised ? kMarginToClear : 1);
+  if (raised == shortage.has_value()) return;
+  if (raised && std::ranges::none_of(replica_.alarms().List(), &internal::Alarm::automatic)) return;
+  if (shortage) {
+    LogWarning("raising the NOSPACE alarm: " + *shortage +
+               "; delete keys and compact, or add room");
+  } else {
+    LogInfo("clearing the NOSPACE alarm: there is room again");
+  }
+  proposing_ = true;
+  proposer_.Propose(shortage ? Command::kRaiseAlarm : Command::kClearAlarm,
+                    NoSpaceAlarm(replica_, /*automatic=*/true),
+                    [this](const auto&) { proposing_ = false; });
+}
+
+std::optional<std::string> SpaceMonitor::Shortage(double margin) const {
+  const auto raised = [margin](std::uint64_t bytes) {
+    return static_cast<std::uint64_t>(static_cast<double>(bytes) * margin);
+  };
+  if (raised(replica_.store().usage().index_bytes) > most_index_bytes_) {
+    return "keys and their history nearly fill the memory";
+  }
+  std::error_code error;
+  const std::filesystem::space_info disk = std::filesystem::space(replica_.data_dir(), error);
+  if (!error &&
+      disk.available < raised(std::min<std::uint64_t>(kDiskReserveBytes, disk.capacity / 2))) {
+    return "the disk is nearly full";
+  }
+  return std::nullopt;
+}
+
+}  // namespace watchkv::node

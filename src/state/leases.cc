@@ -1,0 +1,111 @@
+#include "state/leases.h"
+
+#include "state/rows.h"
+
+namespace watchkv::state {
+
+std::string RowKeyOfLease(std::int64_t lease) {
+  return RowKey(RowKind::kLease, {static_cast<std::uint64_t>(lease)});
+}
+
+absl::Status Leases::Load(const disk::Database& database, store::Reader& reader) {
+  WATCHKV_RETURN_IF_ERROR(
+      LoadRows<internal::LeaseClock>(database, RowKind::kLeaseClock, [this](const auto& row) {
+        clock_ = row;
+        return absl::OkStatus();
+      }));
+  WATCHKV_RETURN_IF_ERROR(
+      LoadRows<internal::Lease>(database, RowKind::kLease, [this](const auto& row) {
+        leases_[row.id()] = {row.ttl_seconds(), row.expiry_ms(), row.grant()};
+        return absl::OkStatus();
+      }));
+  if (leases_.empty()) return absl::OkStatus();
+  return reader.Scan({}, {.at = reader.window().current, .values = false},
+                     [this](const store::Record& record) {
+                       const store::Fields fields = record.fields();
+                       if (fields.lease != 0) keys_.emplace(fields.lease, fields.key);
+                       return true;
+                     });
+}
+
+void Leases::Announce() {
+  for (const auto& [lease, terms] : leases_) {
+    notices_.emplace_back(LeaseGranted{
+        lease, terms.ttl_seconds, terms.grant,
+        terms.expiry_ms != 0 ? std::optional(terms.expiry_ms - clock_.ms()) : std::nullopt});
+  }
+}
+
+absl::Status Leases::Grant(const internal::Lease& row, Ticket ticket) {
+  const Terms terms{row.ttl_seconds(), 0, ticket};
+  if (!leases_.emplace(row.id(), terms).second) return Refuse(Refusal::kLeaseExists);
+  Save(row.id(), terms);
+  notices_.emplace_back(LeaseGranted{row.id(), row.ttl_seconds(), ticket});
+  return absl::OkStatus();
+}
+
+absl::Status Leases::End(const internal::EndLease& command) {
+  const std::int64_t lease = command.id();
+  const auto found = leases_.find(lease);
+  if (found == leases_.end() ||
+      (command.has_expired_grant() && command.expired_grant() != found->second.grant)) {
+    return Refuse(Refusal::kLeaseNotFound);
+  }
+  leases_.erase(found);
+  DeleteRow(batch_, RowKeyOfLease(lease));
+  notices_.emplace_back(LeaseEnded{lease});
+  return absl::OkStatus();
+}
+
+void Leases::BeginTerm() {
+  for (auto& [lease, terms] : leases_) {
+    if (terms.expiry_ms != 0) continue;
+    terms.expiry_ms = clock_.ms() + terms.ttl_seconds * 1000;
+    Save(lease, terms);
+  }
+}
+
+void Leases::Age(std::int64_t elapsed_ms) {
+  clock_.set_ms(clock_.ms() + elapsed_ms);
+  PutRow(batch_, RowKey(RowKind::kLeaseClock), clock_);
+}
+
+absl::Status Leases::Renew(std::int64_t lease) {
+  const auto found = leases_.find(lease);
+  if (found == leases_.end()) return Refuse(Refusal::kLeaseNotFound);
+  found->second.expiry_ms = 0;
+  Save(lease, found->second);
+  return absl::OkStatus();
+}
+
+void Leases::Save(std::int64_t lease, const Terms& terms) {
+  internal::Lease row;
+  row.set_id(lease);
+  row.set_ttl_seconds(terms.ttl_seconds);
+  row.set_expiry_ms(terms.expiry_ms);
+  row.set_grant(terms.grant);
+  PutRow(batch_, RowKeyOfLease(lease), row);
+}
+
+void Leases::Track(std::span<const store::Change> changes) {
+  if (leases_.empty() && keys_.empty()) return;
+  for (const store::Change& change : changes) {
+    const store::Fields fields = change.record.fields();
+    if (fields.lease == change.previous_lease) continue;
+    const std::lock_guard lock(keys_mutex_);
+    if (change.previous_lease != 0) keys_.erase({change.previous_lease, std::string(fields.key)});
+    if (fields.lease != 0) keys_.emplace(fields.lease, fields.key);
+  }
+}
+
+std::vector<std::string> Leases::KeysOf(std::int64_t lease) const {
+  std::vector<std::string> keys;
+  const std::lock_guard lock(keys_mutex_);
+  for (auto next = keys_.lower_bound({lease, ""}); next != keys_.end() && next->first == lease;
+       ++next) {
+    keys.push_back(next->second);
+  }
+  return keys;
+}
+
+}  // namespace watchkv::state
