@@ -14,12 +14,25 @@ struct Config {
   std::string data_dir;
   // Port 0 takes a free port; the line "ready to serve client requests" names it.
   std::vector<std::string> listen_client_urls{"http://localhost:2379"};
+  // If any, HTTP is served here alone, and listen_client_urls serve only gRPC.
+  std::vector<std::string> listen_client_http_urls;
+  // Further URLs that serve only /metrics, /health, /livez and /readyz.
+  std::vector<std::string> listen_metrics_urls;
   // Empty means the URLs listened on.
   std::vector<std::string> advertise_client_urls;
   // A lone member opens no peer port.
   std::vector<std::string> listen_peer_urls;
   // What MemberList shows. Empty means listen_peer_urls, or else http://localhost:2380.
   std::vector<std::string> initial_advertise_peer_urls;
+
+  // Origins ("https://app.example") whose pages may call the server; "*" is any. Empty: none.
+  std::vector<std::string> cors;
+  // Host names that an HTTP request may use, besides IP addresses, localhost and the names
+  // listened on or advertised; "*" is any.
+  std::vector<std::string> host_whitelist;
+  bool enable_grpc_gateway = true;
+  // Open calls on one HTTP/2 connection. Zero means the transport's default.
+  std::uint32_t max_concurrent_streams = 0;
 
   std::size_t max_request_bytes = 3 << 19;
   int max_txn_ops = 128;
