@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "differential", "delivery")
 
-from harness.cli import Cli
+from harness.cli import Cli, Etcdctl
 from harness.programs import Background
 from harness.servers import Etcd, Server
 
@@ -69,3 +69,8 @@ def background(tmp_path):
 @pytest.fixture
 def cli(server, background):
     return Cli(server.url, background)
+
+
+@pytest.fixture
+def etcdctl(server, background):
+    return Etcdctl(server.url, background)

@@ -1,7 +1,9 @@
-"""The `watchkv` command, pointed at one server."""
+"""The `watchkv` and `etcdctl` commands, pointed at one server."""
+
+import json
 
 from .programs import run
-from .settings import WATCHKV
+from .settings import ETCDCTL, TIMEOUT, WATCHKV
 
 
 class Cli:
@@ -16,3 +18,21 @@ class Cli:
 
     def start(self, *arguments, env=None):
         return self._background([WATCHKV, *arguments], env={**self._env, **(env or {})})
+
+
+class Etcdctl:
+    """Used as Cli is."""
+
+    def __init__(self, url, background):
+        patience = [f"--dial-timeout={TIMEOUT}s", f"--command-timeout={TIMEOUT}s"]
+        self._command = [ETCDCTL, f"--endpoints={url}", *patience]
+        self._background = background
+
+    def __call__(self, *arguments, **options):
+        return run([*self._command, *arguments], **options)
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--write-out=json").stdout)
+
+    def start(self, *arguments):
+        return self._background([*self._command, *arguments])

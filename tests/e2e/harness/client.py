@@ -11,7 +11,7 @@ from google.protobuf import descriptor_pb2
 
 from . import ops
 from .protos import etcd, message_class, native, pool
-from .settings import BEYOND_RECENT_BYTES, MIB, TIMEOUT
+from .settings import BEYOND_RECENT_BYTES, LONG_TTL, MIB, TIMEOUT
 
 _CHANNEL_OPTIONS = {
     "grpc.enable_http_proxy": 0,
@@ -109,6 +109,12 @@ class Client:
         options = {**_CHANNEL_OPTIONS, **(options or {})}
         self.channel = grpc.insecure_channel(address, list(options.items()))
         self.kv = make_stub(self.channel, "etcdserverpb.KV")
+        self.lease = make_stub(self.channel, "etcdserverpb.Lease")
+        self.leases = make_stub(self.channel, "etcdserverpb.Lease")
+        self.maintenance = make_stub(self.channel, "etcdserverpb.Maintenance")
+        self.cluster = make_stub(self.channel, "etcdserverpb.Cluster")
+        self.locks = make_stub(self.channel, "v3lockpb.Lock")
+        self.elections = make_stub(self.channel, "v3electionpb.Election")
         self.native = make_stub(self.channel, "watchkv.v1.WatchKV")
         self.observers = make_stub(self.channel, "watchkv.v1.Observers")
         self.health = make_stub(self.channel, "grpc.health.v1.Health")
@@ -149,6 +155,30 @@ class Client:
 
     def revision(self):
         return self.range(ops.ALL, count_only=True).header.revision
+
+    def grant(self, ttl=LONG_TTL, lease=0):
+        """Gives the lease's id."""
+        return self.leases.LeaseGrant(etcd.LeaseGrantRequest(TTL=ttl, ID=lease)).ID
+
+    def revoke(self, lease):
+        return self.leases.LeaseRevoke(etcd.LeaseRevokeRequest(ID=lease)).header.revision
+
+    def renew(self, lease):
+        """Gives the lease's new time to live, which is 0 if it is gone."""
+        [response] = self.leases.LeaseKeepAlive(iter([etcd.LeaseKeepAliveRequest(ID=lease)]))
+        return response.TTL
+
+    def time_to_live(self, lease, keys=True):
+        return self.leases.LeaseTimeToLive(etcd.LeaseTimeToLiveRequest(ID=lease, keys=keys))
+
+    def lease_ids(self):
+        return sorted(one.ID for one in self.leases.LeaseLeases(etcd.LeaseLeasesRequest()).leases)
+
+    def status(self):
+        return self.maintenance.Status(etcd.StatusRequest())
+
+    def hash_kv(self, revision=0):
+        return self.maintenance.HashKV(etcd.HashKVRequest(revision=revision))
 
     def watch_stream(self, **call_options):
         self._streams.append(WatchStream(self._watch, **call_options))

@@ -39,6 +39,8 @@ def _package(name):
 
 etcd = _package("etcdserverpb")
 mvcc = _package("mvccpb")
+lock = _package("v3lockpb")
+election = _package("v3electionpb")
 native = _package("watchkv.v1")
 health = _package("grpc.health.v1")
 reflection = _package("grpc.reflection.v1")

@@ -13,6 +13,9 @@ GRPCURL = ROOT / "build/deps/grpcurl/bin/grpcurl"
 # Seconds. It only turns a hang into a failure, so it suits a sanitizer build on a busy machine.
 TIMEOUT = float(os.environ.get("WATCHKV_E2E_TIMEOUT", 120))
 
+# Seconds. A lease that outlasts any test.
+LONG_TTL = 3600
+
 KIB = 1 << 10
 MIB = 1 << 20
 MAX_REQUEST_BYTES = 3 * MIB // 2
