@@ -110,7 +110,6 @@ class Client:
         self.channel = grpc.insecure_channel(address, list(options.items()))
         self.kv = make_stub(self.channel, "etcdserverpb.KV")
         self.lease = make_stub(self.channel, "etcdserverpb.Lease")
-        self.leases = make_stub(self.channel, "etcdserverpb.Lease")
         self.maintenance = make_stub(self.channel, "etcdserverpb.Maintenance")
         self.cluster = make_stub(self.channel, "etcdserverpb.Cluster")
         self.locks = make_stub(self.channel, "v3lockpb.Lock")
@@ -158,21 +157,21 @@ class Client:
 
     def grant(self, ttl=LONG_TTL, lease=0):
         """Gives the lease's id."""
-        return self.leases.LeaseGrant(etcd.LeaseGrantRequest(TTL=ttl, ID=lease)).ID
+        return self.lease.LeaseGrant(etcd.LeaseGrantRequest(TTL=ttl, ID=lease)).ID
 
     def revoke(self, lease):
-        return self.leases.LeaseRevoke(etcd.LeaseRevokeRequest(ID=lease)).header.revision
+        return self.lease.LeaseRevoke(etcd.LeaseRevokeRequest(ID=lease)).header.revision
 
     def renew(self, lease):
         """Gives the lease's new time to live, which is 0 if it is gone."""
-        [response] = self.leases.LeaseKeepAlive(iter([etcd.LeaseKeepAliveRequest(ID=lease)]))
+        [response] = self.lease.LeaseKeepAlive(iter([etcd.LeaseKeepAliveRequest(ID=lease)]))
         return response.TTL
 
     def time_to_live(self, lease, keys=True):
-        return self.leases.LeaseTimeToLive(etcd.LeaseTimeToLiveRequest(ID=lease, keys=keys))
+        return self.lease.LeaseTimeToLive(etcd.LeaseTimeToLiveRequest(ID=lease, keys=keys))
 
     def lease_ids(self):
-        return sorted(one.ID for one in self.leases.LeaseLeases(etcd.LeaseLeasesRequest()).leases)
+        return sorted(one.ID for one in self.lease.LeaseLeases(etcd.LeaseLeasesRequest()).leases)
 
     def status(self):
         return self.maintenance.Status(etcd.StatusRequest())
