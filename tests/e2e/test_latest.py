@@ -4,13 +4,14 @@ import time
 
 import pytest
 from delivery.latest import Latest
+from delivery.writes import LEASE, grant
 from grpc import StatusCode
 from harness import ops
 from harness.client import SMALL_WINDOW, refused
 from harness.model import tree
 from harness.native_watch import Follower, Response
 from harness.protos import native
-from harness.settings import KIB, MIB
+from harness.settings import KIB, MIB, wait_until
 
 HOUR_MS = 3_600_000
 TREE = tree(b"/t")
@@ -109,6 +110,19 @@ def test_a_filter_looks_at_the_newest_change(client, only, expected):
     client.txn(ops.delete(b"/t/back"), ops.put(b"/t/gone"))
     client.txn(ops.put(b"/t/back"), ops.delete(b"/t/gone"))
     assert ops.outline(one_batch(watch, client)) == [expected]
+
+
+def test_a_delete_says_that_it_was_an_expiry_also_after_a_restart(server, client):
+    watch = paused(client)
+    grant(client, seconds=2)
+    client.txn(ops.put(b"/t/expires", lease=LEASE), ops.put(b"/t/deleted", lease=LEASE))
+    client.delete(b"/t/deleted")
+    wait_until(lambda: not stored(client), "the expiry")
+    events = one_batch(watch, server.restart())
+    assert [(e.kv.key, e.type, e.expired) for e in events] == [
+        (b"/t/deleted", native.Event.DELETE, False),
+        (b"/t/expires", native.Event.DELETE, True),
+    ]
 
 
 def test_an_idle_watch_sends_nothing(client):

@@ -10,28 +10,45 @@ from harness.settings import KIB, steps
 
 # A few of these make a batch or a snapshot span messages.
 LARGE = bytes(70 * KIB)
+# A batch with many keys is found in another way than one with few.
+MORE_KEYS = [key + b"/%d" % n for key in KEYS for n in range(3)]
 
 
 class LatestRun(Run):
-    STEPS = dict(write=45, write_large=2, attach=8, read=30, resume=10, compact=4, restart=0.5)
+    STEPS = dict(
+        write=45,
+        write_large=2,
+        write_many=3,
+        revoke=2,
+        attach=8,
+        read=30,
+        resume=10,
+        compact=4,
+        restart=0.5,
+    )
 
     def __init__(self, server, seed):
         super().__init__(server, seed)
-        self.generate = Generator(self.random, VALUES)
+        self.generate = Generator(self.random)
         self.watches = []
         for _ in range(6):
             self.attach()
 
-    def _write(self, write):
+    def submit(self, write):
         commit(self.store, write)
         assert send(self.client, write).result().header.revision == self.store.revision
 
     def write(self):
         for _ in range(self.random.choice([1, 1, 2, 6])):
-            self._write(self.generate.write())
+            self.submit(self.generate.write())
 
     def write_large(self):
-        self._write(ops.txn(*(ops.put(key, LARGE) for key in self.random.sample(KEYS, 6))))
+        self.submit(ops.txn(*(ops.put(key, LARGE) for key in self.random.sample(KEYS, 6))))
+
+    def write_many(self):
+        for _ in range(2):
+            keys = self.random.sample(MORE_KEYS, 25)
+            self.submit(ops.txn(*(ops.put(key, self.random.choice(VALUES)) for key in keys)))
 
     def attach(self):
         options = self.generate.watch_options()

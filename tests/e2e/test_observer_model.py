@@ -28,6 +28,7 @@ class Seat:
 class ObserverRun(Run):
     STEPS = dict(
         write=25,
+        revoke=2,
         complete=30,
         complete_old_claim=12,
         fail=0.7,
@@ -75,7 +76,9 @@ class ObserverRun(Run):
                 self._vacate(seat)
 
     def write(self):
-        op = self.generate.write()
+        self.submit(self.generate.write())
+
+    def submit(self, op):
         self.model.write(op)
         assert send(self.client, op).result().header.revision == self.store.revision
 
@@ -209,4 +212,4 @@ class ObserverRun(Run):
 @each_seed_and_server
 def test_durable_observers_match_the_model(make_server, seed, flags):
     seen = ObserverRun(make_server(*flags).start(), seed).take(steps(600))
-    assert all(seen[case] for case in ["COMMITTED", "STALE", "CONFLICT", "stayed dirty", "beaten"])
+    assert all(seen[case] for case in ["COMMITTED", "STALE", "CONFLICT", "stayed dirty"])

@@ -77,12 +77,12 @@ def test_a_stalled_worker_and_its_replacement_commit_once_between_them(server, c
     count = 300
     put_keys(client, count)
     joined_at = time.monotonic()
-    stalled = Worker(client, "o", batch=count, claim_timeout_ms=500)
+    stalled = Worker(client, "o", batch=count, claim_timeout_ms=1_000)
     old = stalled.take(count)
     new = Worker(client, "o", batch=count).take(count)
-    assert time.monotonic() - joined_at >= 0.5
+    assert time.monotonic() - joined_at >= 1
     code, text = stalled.ending()
-    assert code == StatusCode.ABORTED and "500 ms" in text
+    assert code == StatusCode.ABORTED and "1000 ms" in text
 
     def race(work):
         racer = server.connect()

@@ -25,6 +25,8 @@ class SyncRun(Run):
         acknowledge=30,
         acknowledge_with_txn=8,
         own_write=8,
+        snapshot_write=3,
+        revoke=2,
         flip_switch=4,
         attach=3,
         replace=2,
@@ -47,19 +49,20 @@ class SyncRun(Run):
         for _ in range(3):
             self.attach()
 
-    def _submit(self, op):
+    def submit(self, op):
         write = self.model.submit(op)
         self.calls[write] = send(self.client, op)
         self.seen["waited"] += write.revision is None
         self.seen["passed a waiter"] += bool(write.revision and self.model.waiters)
+        barrier(self.client)
 
     def write(self):
         if len(self.model.waiters) < 8:
-            self._submit(self.generate.write())
+            self.submit(self.generate.write())
 
     def flip_switch(self):
         if not self.model.waiters and not self.model.is_held(SWITCH):
-            self._submit(ops.delete(SWITCH) if SWITCH in self.store.current else ops.put(SWITCH))
+            self.submit(ops.delete(SWITCH) if SWITCH in self.store.current else ops.put(SWITCH))
 
     def _some_event(self):
         """Gives an observer, a hold and its event. At times the hold is over."""
@@ -101,8 +104,20 @@ class SyncRun(Run):
         observer, hold, event = self._some_event()
         if not observer or hold.depth >= MAX_CHAIN:
             return
-        op = self.random.choice([self.generate.write(), ops.put(event.kv.key, b"own")])
-        if write := self._own_write(observer, hold, op):
+        op = self.generate.write()
+        if event.kv.key != SWITCH and self.random.random() < 0.5:
+            op = ops.put(event.kv.key, b"own")
+        self._write_with_token(observer, event, op, self._own_write(observer, hold, op))
+
+    def snapshot_write(self):
+        observer, session = self.random.choice([*self.sessions.items()])
+        if session.snapshot:
+            op = self.generate.write()
+            write = self.model.snapshot_write(observer, op)
+            self._write_with_token(observer, self.random.choice(session.snapshot), op, write)
+
+    def _write_with_token(self, observer, event, op, write):
+        if write:
             self._check_reply(write, self.sessions[observer].write(event, op))
         else:
             with refused(StatusCode.ABORTED):
@@ -117,6 +132,8 @@ class SyncRun(Run):
         session = Session(self.client, *self.generate.selectors(), **options).synced()
         assert session.synced_at == self.store.revision
         snapshot = self.store.snapshot(session.request, session.synced_at)
+        for expected, event in zip(snapshot, session.snapshot):
+            expected.hold = event.hold
         assert session.snapshot == (snapshot if options["snapshot"] else [])
         if replaces:
             self._see_off(replaces)
@@ -211,4 +228,4 @@ class SyncRun(Run):
 @each_seed_and_server
 def test_sync_watches_match_the_model(make_server, seed, flags):
     seen = SyncRun(make_server(*flags).start(), seed).take(steps(800))
-    assert seen["waited"] and seen["passed a waiter"] and seen["own write"] and seen["stale"]
+    assert seen["waited"] and seen["passed a waiter"] and seen["own write"] and seen["chained"]

@@ -3,7 +3,7 @@
 import pytest
 from delivery.holds import MAX_CHAIN
 from delivery.sync import Session, revision_of, start, waiting
-from delivery.writes import exists, send
+from delivery.writes import LEASE, exists, grant, send
 from grpc import StatusCode
 from harness import errors, ops
 from harness.client import SMALL_WINDOW, refused
@@ -108,6 +108,46 @@ def test_an_own_write_is_stale_once_another_has_changed_the_delivered_key(client
     assert client.revision() == 3 and waiting(client, put)
     assert not session.acknowledge(session.event(), ops.put(b"/unrelated")).stale
     assert revision_of(put) == 2
+
+
+def test_a_stale_token_is_still_stale_after_a_restart(server, client, session, other):
+    start(client, ops.put(b"/t/k"))
+    event = session.event()
+    other.acknowledge(other.event(), ops.put(b"/t/k", b"theirs"))
+    # One start replays the log, and the other reads the holds from the disk.
+    for kill in [True, False]:
+        session.client = server.restart(kill=kill)
+        with refused(StatusCode.ABORTED):
+            session.write(event, ops.put(b"/t/k", b"mine"))
+    assert session.acknowledge(event, ops.put(b"/t/k", b"mine")).stale
+
+
+def test_a_leases_expiry_overtakes_a_hold_and_makes_it_stale(client, session):
+    grant(client, seconds=2)
+    put = start(client, ops.put(b"/t/k", lease=LEASE))
+    later = start(client, ops.put(b"/t/k", b"later"))
+    held, expiry = session.events(2)
+    assert (expiry.type, expiry.expired, held.expired) == (expiry.DELETE, True, False)
+    assert waiting(client, put, later)
+    assert session.acknowledge(held, ops.put(b"/t/k", b"own")).stale
+    assert revision_of(put) == 2 and client.get(b"/t/k") is None
+    session.acknowledge(expiry)
+    assert session.event().kv.value == b"later"
+
+
+def test_a_snapshots_token_writes_unless_a_change_to_the_key_is_unacknowledged(client):
+    client.put_many([(b"/t/a", b""), (b"/t/b", b"")])
+    session = Session(client, TREE, snapshot=True).synced()
+    a, b = session.snapshot
+    put = start(client, ops.put(b"/t/b", b"new"))
+    session.write(a, ops.put(b"/t/a", b"own"))
+    assert not session.acknowledge(a, ops.put(b"/t/seen")).stale
+    with refused(StatusCode.ABORTED):
+        session.write(b, ops.put(b"/t/b", b"own"))
+    assert session.acknowledge(b, ops.put(b"/t/b", b"own")).stale
+    assert waiting(client, put) and client.get(b"/t/b") == b"new"
+    start(client, ops.put(b"/t/last"))
+    assert [event.kv.key for event in session.events(2)] == [b"/t/b", b"/t/last"]
 
 
 def test_own_writes_hold_for_other_observers_and_the_first_writer_waits_for_the_chain(client):

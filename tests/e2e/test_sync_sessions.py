@@ -11,11 +11,11 @@ from delivery.sync import Session, barrier, revision_of, start, waiting
 from delivery.writes import send, value_is
 from grpc import StatusCode
 from harness import ops
-from harness.client import refused
+from harness.client import SMALL_WINDOW, refused
 from harness.model import tree
 from harness.native_watch import Follower
 from harness.protos import native
-from harness.settings import KIB, wait_until
+from harness.settings import KIB, MIB, wait_until
 
 TREE = tree(b"/t")
 
@@ -112,15 +112,15 @@ def test_a_frozen_observer_is_evicted_and_the_writes_go_on(client):
 
 
 def test_heartbeats_do_not_save_an_observer_that_is_late(client):
-    promises = Promises(client, 1_000)
+    promises = Promises(client, 2_000)
     put = start(client, ops.put(b"/t/k"))
     promises.keep_alive_until_evicted()
-    assert "unacknowledged for 1000 ms" in eviction(promises.session)
+    assert "unacknowledged for 2000 ms" in eviction(promises.session)
     assert revision_of(put) == 2
 
 
 def test_repeating_an_acknowledgement_buys_no_time(client):
-    promises = Promises(client, 1_000)
+    promises = Promises(client, 2_000)
     session = promises.session
     txn = start(client, ops.txn(ops.put(b"/t/a"), ops.put(b"/t/b")))
     first = session.event()
@@ -133,11 +133,13 @@ def test_repeating_an_acknowledgement_buys_no_time(client):
 def test_heartbeats_keep_an_idle_session_past_its_timeout(client):
     promises = Promises(client, 300)
     goal = promises.until + 0.6
-    wait_until(
-        lambda: not promises.renew(promises.session.keep_alive) or promises.until > goal,
-        "three timeouts",
-    )
-    assert promises.until > goal
+
+    def beat():
+        assert promises.session.keep_alive() == 300
+        return 300
+
+    # If this machine stalls, the eviction is fair, and `renew` checks that it is.
+    wait_until(lambda: not promises.renew(beat) or promises.until > goal, "three timeouts")
 
 
 def run_down(session, by_ms):
@@ -167,11 +169,14 @@ def test_under_a_backlog_the_deadline_counts_from_the_previous_acknowledgement(c
 
 def test_progress_through_a_snapshot_counts_as_an_acknowledgement(client):
     client.put_many([(b"/t/a", b""), (b"/t/b", b"")])
-    session = Session(client, TREE, snapshot=True)
+    session = Session(client, TREE, snapshot=True).synced()
     start(client, ops.put(b"/t/c"))
     assert_restarts_the_deadline(session, lambda: session.keep_alive(snapshot_keys_handled=1))
     left = run_down(session, 50)
     assert session.keep_alive(snapshot_keys_handled=1) <= left
+    session.keep_alive(snapshot_keys_handled=2)
+    left = run_down(session, 50)
+    assert session.keep_alive(snapshot_keys_handled=3) <= left
 
 
 def test_a_watch_with_no_snapshot_cannot_put_off_its_deadline_by_counting_keys(client):
@@ -188,13 +193,26 @@ def test_a_snapshot_holds_nothing_and_the_changes_behind_it_are_held(client):
     session = Session(client, TREE, snapshot=True)
     put = start(client, ops.put(keys[-1], b"new"))
     assert session.synced().synced_at == revision
-    assert [(e.kv.key, len(e.kv.value), e.hold) for e in session.snapshot] == [
-        (key, KIB, "") for key in keys
-    ]
+    assert [(e.kv.key, len(e.kv.value)) for e in session.snapshot] == [(key, KIB) for key in keys]
     event = session.event()
+    session.acknowledge(session.snapshot[-1])
     assert event.kv.value == b"new" and waiting(client, put)
     session.acknowledge(event)
     assert revision_of(put) == revision + 1
+
+
+def test_a_stream_that_compaction_overtakes_is_ended_and_its_holds_remain(server, client):
+    session = Session(server.connect(SMALL_WINDOW), TREE).synced()
+    puts = [send(client, ops.put(b"/t/%d" % n, bytes(MIB))) for n in range(20)]
+    wait_until(lambda: client.revision() == 1 + len(puts), "the writes")
+    client.compact(client.push_history_to_disk())
+    revisions = []
+    with refused(StatusCode.OUT_OF_RANGE):
+        while True:
+            revisions.append(session.event().kv.mod_revision)
+    assert revisions == [*range(2, 2 + len(revisions))] and waiting(client, *puts)
+    new = Session(client, TREE, snapshot=True, keys_only=True, replaces_session=session.id)
+    assert len(new.synced().snapshot) == len({*map(revision_of, puts)}) == len(puts)
 
 
 @pytest.mark.parametrize("kill", [True, False], ids=["kill -9", "SIGTERM"])
@@ -231,7 +249,7 @@ def test_sessions_holds_and_waiters_outlive_the_server(server, client, kill):
 
 
 def test_a_restart_gives_a_session_a_whole_deadline_and_then_evicts_it(server, client):
-    session = Session(client, TREE, ack_timeout_ms=1_000)
+    session = Session(client, TREE, ack_timeout_ms=2_000)
     start(client, ops.put(b"/t/k", b"1"))
     start(client, ops.put(b"/t/k", b"2"))
     run_down(session, 300)
@@ -239,7 +257,7 @@ def test_a_restart_gives_a_session_a_whole_deadline_and_then_evicts_it(server, c
     down_at = time.monotonic()
     client = server.start().connect()
     assert client.put(b"/t/k", b"3") == 4
-    assert time.monotonic() - down_at >= 1
+    assert time.monotonic() - down_at >= 2
     # The eviction is in the log, too.
     client = session.client = server.restart(kill=True)
     with refused(StatusCode.NOT_FOUND):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from harness.model import as_event, selected_by
 
-from .writes import commit, compares_hold, leaves, span
+from .writes import REVOKE, commit, compares_hold, leaves, span
 
 MAX_CHAIN = 16
 
@@ -22,7 +22,7 @@ class Hold:
     """An event that has not been acknowledged."""
 
     event: object
-    first_writer: Write
+    first_writer: Write | None
     depth: int
     stale: bool = False
 
@@ -52,8 +52,11 @@ class Holds:
 
     def submit(self, op):
         write = Write(op)
-        self.waiters.append(write)
-        self._run_waiters()
+        if op is REVOKE:
+            self._run(write, first_writer=write, depth=0)
+        else:
+            self.waiters.append(write)
+            self._run_waiters()
         return write
 
     def _run_waiters(self):
@@ -85,6 +88,15 @@ class Holds:
             return None
         write = Write(op)
         self._run(write, hold.first_writer, hold.depth + 1, observer, hold)
+        return write
+
+    def snapshot_write(self, observer, op):
+        """As own_write, with the token of a snapshot's event."""
+        spans = [span(leaf) for leaf in leaves(op, self.store.current)]
+        if any(a <= hold.event.kv.key < b for hold in observer.holds for a, b in spans):
+            return None
+        write = Write(op)
+        self._run(write, first_writer=None, depth=1, author=observer)
         return write
 
     def acknowledge(self, observer, hold):

@@ -9,6 +9,8 @@ from harness.ops import ALL
 from harness.servers import SEVERAL_THREADS
 from harness.settings import seeds
 
+from .writes import REVOKE, grant
+
 each_seed_and_server = pytest.mark.parametrize(
     "seed, flags",
     [
@@ -27,6 +29,7 @@ class Run:
     def __init__(self, server, seed):
         self.server = server
         self.client = server.connect()
+        grant(self.client)
         self.random = random.Random(f"{seed} {server.flags}")
         self.store = Model()
         self.compacted = 0
@@ -44,6 +47,14 @@ class Run:
         self.check_store()
         print(self.seen)
         return self.seen
+
+    def submit(self, write):
+        """Makes the write to the server and to the model."""
+        raise NotImplementedError
+
+    def revoke(self):
+        self.submit(REVOKE)
+        grant(self.client)
 
     def after_step(self):
         pass

@@ -1,6 +1,7 @@
 """Random writes to a small, crowded tree, and what each does to a model of the store.
 
 A write is a RequestOp: a put, a delete, or a transaction of those, nested up to three deep.
+REVOKE stands for the end of the lease that some of the puts name.
 """
 
 from harness import ops
@@ -10,6 +11,8 @@ from test_native_watch_model import random_selector
 
 KEYS = sorted(b"/a /a/ /a-b /a/x /a/y /a/y/z /ab /b /b/x /b/y /c /c/x /c/x/y /d".split())
 VALUES = (b"", b"1", b"2")
+LEASE = 7
+REVOKE = etcd.RequestOp()
 
 
 def value_is(key, value):
@@ -24,8 +27,14 @@ def txn_request(*success, **branches):
     return ops.txn(*success, **branches).request_txn
 
 
+def grant(client, seconds=86_400):
+    client.lease.LeaseGrant(etcd.LeaseGrantRequest(ID=LEASE, TTL=seconds))
+
+
 def send(client, write, **call_options):
     """Starts the call that makes this write, and gives its future."""
+    if write is REVOKE:
+        return client.lease.LeaseRevoke.future(etcd.LeaseRevokeRequest(ID=LEASE))
     kind = write.WhichOneof("request")
     method = {"request_put": "Put", "request_delete_range": "DeleteRange", "request_txn": "Txn"}
     return getattr(client.kv, method[kind]).future(getattr(write, kind), **call_options)
@@ -41,6 +50,8 @@ def compares_hold(request, current):
 
 def leaves(write, current):
     """Gives the puts and deletes on the branches that the write would take now."""
+    if write is REVOKE:
+        return [ops.delete(key) for key, kv in sorted(current.items()) if kv.lease]
     if not write.HasField("request_txn"):
         return [write]
     request = write.request_txn
@@ -56,15 +67,18 @@ def span(leaf):
 
 def commit(store, write):
     """Makes the write to the model, and gives its changes."""
-    pairs = []
+    pairs, leases = [], {}
     for leaf in leaves(write, store.current):
         begin, end = span(leaf)
         if leaf.HasField("request_put"):
             pairs.append((begin, leaf.request_put.value))
+            leases[begin] = leaf.request_put.lease
         else:
             pairs += [(key, None) for key in sorted(store.current) if begin <= key < end]
     before = store.revision
     store.commit(pairs)
+    for key, lease in leases.items():
+        store.current[key].lease = lease
     return store.between(before + 1, store.revision)
 
 
@@ -74,9 +88,8 @@ class Generator:
     With `switch`, a transaction's two branches name the same keys unless it compares that key.
     """
 
-    def __init__(self, random, values=VALUES, switch=None):
+    def __init__(self, random, switch=None):
         self._random = random
-        self._values = values
         self._switch = switch
 
     def write(self):
@@ -101,22 +114,25 @@ class Generator:
             return ops.delete(part[0], part[-1] + b"\0")
         if self._random.random() < 0.2:
             return ops.delete(part[0])
-        return ops.put(part[0], self._random.choice(self._values))
+        lease = self._random.choice([0, 0, LEASE])
+        return ops.put(part[0], self._random.choice(VALUES), lease=lease)
 
-    def _txn(self, parts, depth):
+    def _txn(self, parts, depth, may_differ=True):
         key = self._random.choice([*KEYS, *(part[0] for part in parts * 4)])
-        compare = self._random.choice([[], [exists(key)], [value_is(key, b"1")]])
-        success = failure = parts
-        if self._random.random() < 0.3:
+        if may_differ and self._random.random() < 0.3:
             compare = [exists(self._switch or key)]
             cut = self._random.randint(0, len(parts))
-            success, failure = parts[:cut], parts[cut:]
-        success, failure = self._branch(success, depth), self._branch(failure, depth)
+            branches = parts[:cut], parts[cut:]
+        else:
+            compare = self._random.choice([[], [exists(key)], [value_is(key, b"1")]])
+            branches = parts, parts
+            may_differ = may_differ and not (compare and self._switch)
+        success, failure = (self._branch(branch, depth, may_differ) for branch in branches)
         return ops.txn(*success, compare=compare, failure=failure)
 
-    def _branch(self, parts, depth):
+    def _branch(self, parts, depth, may_differ):
         if depth < 3 and parts and self._random.random() < 0.3:
-            return [*map(self._leaf, parts[:-2]), self._txn(parts[-2:], depth + 1)]
+            return [*map(self._leaf, parts[:-2]), self._txn(parts[-2:], depth + 1, may_differ)]
         return [*map(self._leaf, parts)]
 
     def selectors(self):
