@@ -3,7 +3,8 @@ add_library(watchkv_client STATIC
   session.cc txn.cc watch.cc watch_wire.cc watcher.cc wire_decode.cc wire_encode.cc worker.cc)
 target_include_directories(watchkv_client PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(watchkv_client PUBLIC absl::statusor
-                                     PRIVATE watchkv_stubs absl::strings Boost::headers Threads::Threads)
+                                     PRIVATE watchkv_stubs absl::strings Boost::headers
+                                             Threads::Threads)
 
 find_package(GTest REQUIRED)
 add_executable(watchkv_client_test client_test.cc mirror_test.cc observer_test.cc

@@ -95,8 +95,8 @@ class Mirror::State {
     std::vector<std::string> changed;
     Update([&] {
       for (auto& [key, kv] : changes_) {
-        if (kv) view_.keys.insert_or_assign(key, *std::move(kv));
         if (kv || view_.keys.erase(key) != 0) changed.push_back(key);
+        if (kv) view_.keys.insert_or_assign(key, *std::move(kv));
       }
       view_.revision = revision;
     });

@@ -8,6 +8,9 @@ namespace watchkv::inline client {
 
 using std::chrono::milliseconds;
 
+// Nobody reads the stream while the callback runs, so the connection is looked at this often.
+constexpr milliseconds kLookInterval{100};
+
 Session::Session(Connector& connector, Terms terms, Freshness& freshness, OnLost on_lost)
     : connector_(connector),
       terms_(std::move(terms)),
@@ -101,6 +104,10 @@ Deadline Session::NextKeepAlive() const {
 
 void Session::Keep(const std::stop_token& stop) {
   while (!stop.stop_requested() && Check().ok()) {
+    // grpc++ would quietly connect again, and keep alive a session whose stream is dead.
+    if (terms_.connection->state() != Connection::State::kReady) {
+      return Lose(absl::UnavailableError("the connection broke")).IgnoreError();
+    }
     std::unique_lock lock(mutex_);
     absl::Status status;
     if (!unacknowledged_.empty()) {
@@ -110,7 +117,7 @@ void Session::Keep(const std::stop_token& stop) {
       lock.unlock();
       status = Call(request, response, stop);
     } else if (const Deadline due = NextKeepAlive(); Clock::now() < due) {
-      wake_.wait_until(lock, stop, std::min(due, good_until_),
+      wake_.wait_until(lock, stop, std::min({due, good_until_, After(kLookInterval)}),
                        [&] { return !unacknowledged_.empty() || NextKeepAlive() < due; });
     } else {
       v1::KeepAliveRequest request;
@@ -129,10 +136,6 @@ void Session::Keep(const std::stop_token& stop) {
 template <typename Request, typename Response>
 absl::Status Session::Call(const Request& request, Response& response,
                            const std::stop_token& stop) {
-  // grpc++ would quietly connect again, and keep alive a session whose stream is dead.
-  if (terms_.connection->state() != Connection::State::kReady) {
-    return absl::UnavailableError("the connection broke");
-  }
   std::unique_lock lock(mutex_);
   const CallOptions options{.deadline = good_until_, .stop = stop};
   lock.unlock();

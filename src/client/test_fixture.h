@@ -111,7 +111,8 @@ class ClientTest : public testing::Test {
     return Must(client.Get(key)).value_or(KeyValue{.value = "(none)"}).value;
   }
 
-  std::future<absl::StatusOr<PutResult>> PutLater(std::string key, std::string value) const {
+  std::future<absl::StatusOr<PutResult>> PutLater(const std::string& key,
+                                                  const std::string& value) const {
     return std::async(std::launch::async, [=, this] { return client.Put(key, value); });
   }
 

@@ -130,6 +130,25 @@ TEST_F(SyncTest, OwnWritesGoThroughAndAreNotSentBack) {
   }
 }
 
+TEST_F(SyncTest, OwnWritesGoThroughInASnapshotToo) {
+  PutAll({"/a"});
+  WatchOptions options = Patient();
+  options.snapshot = true;
+  const WatchHandle handle =
+      Must(client.Watch(Selector::Tree("/a"), options,
+                        [&, record = inbox.Callback()](const WatchEvent& event, Txn& txn) {
+                          record(event);
+                          if (!event.snapshot) return absl::OkStatus();
+                          txn.Then(Op::Put("/a/by-txn", ""));
+                          return client.Put("/a/by-put", "").status();
+                        }));
+  EXPECT_TRUE(inbox.SkipTo(Type::kTxnResult).txn.succeeded);
+  EXPECT_EQ(inbox.Take().type, Type::kSynced);
+  PutAll({"/a/next"});
+  EXPECT_EQ(inbox.Take().kv.key, "/a/next");
+  EXPECT_EQ(KeysOf(Selector::Prefix("/a/by-")).size(), 2U);
+}
+
 TEST_F(SyncTest, AHoldWorksOnAnotherThreadUntilItIsStale) {
   Gate gate;
   const WatchHandle handle = Must(client.Watch(
@@ -198,6 +217,20 @@ TEST_F(SyncTest, ALongSnapshotAndALongRevisionKeepTheDeadlineGoing) {
   Must(client.Commit(many));
   EXPECT_EQ(puts, 60);
   EXPECT_TRUE(handle.Fresh());
+}
+
+TEST_F(SyncTest, ABrokenConnectionIsReportedWhileTheCallbackIsStuck) {
+  Gate gate;
+  Inbox<absl::Status> losses;
+  WatchOptions options = Patient();
+  options.on_lost = losses.Callback();
+  const WatchHandle handle =
+      Must(client.Watch(Selector::Key("k"), options, [&](const WatchEvent&) { gate.Pass(); }));
+  Eventually([&] { return handle.Fresh(); });
+  server.Kill();
+  EXPECT_EQ(losses.Take().code(), Code::kUnavailable);
+  EXPECT_FALSE(handle.Fresh());
+  gate.Open();
 }
 
 TEST_F(SyncTest, ASilentServerLosesTheWatch) {

@@ -35,8 +35,7 @@ struct MirrorOptions {
 };
 
 // A local copy of the selected keys, kept through reconnects, compaction and a replaced store.
-// It moves in whole steps: a revision, a kLatest batch or a snapshot. Safe to share between
-// threads.
+// It moves a whole revision, kLatest batch or snapshot at a time. Safe to share between threads.
 //
 // While cut off it serves its last view. In kSync it fails with kUnavailable instead, so a read
 // never misses a write that has returned.

@@ -29,8 +29,8 @@ enum class WatchMode {
   // Overtaken by compaction, it gets kReset and a snapshot.
   kLatest,
   // As kEvery, but a write's reply, and later writes to its keys, wait until the callback has
-  // returned. After kLost it attaches again, with kReset and a snapshot. Not with `from` or
-  // `resume`.
+  // returned. After kLost it attaches again, with kReset and a snapshot. It starts now, so it
+  // takes neither `from` nor `resume`.
   kSync,
 };
 
@@ -122,7 +122,7 @@ struct WatchEvent {
 // In kSync, a write that it makes through the same Client or a copy bears the event's hold.
 using WatchCallback = std::function<void(const WatchEvent&)>;
 
-// The same, but an error ends the watch as a throw does. For a put or delete that has a hold, it
+// The same, but an error ends the watch as a throw does. For a put or delete in kSync, it
 // may fill a transaction, which commits with the acknowledgement and has no limit on operations.
 using WatchTxnCallback = std::function<absl::Status(const WatchEvent&, Txn&)>;
 
