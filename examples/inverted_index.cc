@@ -2,8 +2,8 @@
 // you like, and kill them when you like.
 //
 //   /index/words/WORD/docs/NAME   exists if that document has the word
-//   /index/docs/NAME              its words as last indexed, so that an edit writes only what
-//   differs /index/last                   the revision and key of the change that was indexed last
+//   /index/docs/NAME              its words as last indexed, so an edit writes only what differs
+//   /index/last                   the revision and key of the change that was indexed last
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>

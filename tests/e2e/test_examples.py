@@ -180,4 +180,4 @@ def test_four_workers_keep_an_inverted_index_through_faults(server, cli, backgro
     assert len(library.runs) > 300
     assert [change for change, runs in library.runs.items() if runs > 1] == []
     found = run([INDEX, server.url, "search", "Struct"]).stdout.split()
-    assert found == sorted(key for key, text in library.documents.items() if b"struct" in words(text))
+    assert found == sorted(k for k, text in library.documents.items() if b"struct" in words(text))
