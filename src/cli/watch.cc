@@ -54,13 +54,12 @@ class Observer {
       case Type::kDelete:
         return HandleChange(event);
       case Type::kSynced:
-        in_batch_ = false;
         return Mark(JsonLine({{"type", "synced"}, {"revision", event.revision}}),
                     absl::StrCat("watching for changes after revision ", event.revision));
       case Type::kReset:
         return Mark(JsonLine({{"type", "reset"}}), "reset: a new snapshot follows");
       case Type::kProgress:
-        if (!std::exchange(in_batch_, false) || !json_) break;
+        if (!json_) break;
         return reaction_.Print(JsonLine({{"type", "progress"}, {"revision", event.revision}}));
       case Type::kDisconnected:
         Report(absl::StrCat("connection lost (", Reason(event.status), "); reconnecting"));
@@ -86,7 +85,6 @@ class Observer {
   absl::Status HandleChange(const WatchEvent& change) {
     if (absl::Status status = reaction_.Show(change); !status.ok()) return status;
     if (absl::IsCancelled(reaction_.RunProgram(change))) return absl::CancelledError();
-    in_batch_ = true;
     ++changes_;
     return absl::OkStatus();
   }
@@ -96,7 +94,6 @@ class Observer {
   const Signals signals_;
   Reaction reaction_;
   std::int64_t changes_ = 0;
-  bool in_batch_ = false;
   std::atomic<bool> over_ = false;
   absl::Status outcome_;
 };
@@ -108,6 +105,8 @@ absl::Status Run(const WatchCommand& command, const Context& context) {
   if (!signals.ok()) return signals.status();
   Observer observer(command, context, *signals);
   WatchOptions options = command.options;
+  // A mark is printed for the end of a batch, not because other keys have changed.
+  if (options.mode == WatchMode::kLatest) options.progress_interval = std::chrono::days(1);
   options.on_lost = [&](const absl::Status& reason) { observer.OnLost(reason); };
   absl::StatusOr<WatchHandle> handle =
       context.client.Watch(command.selector, options,

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import ops
 from harness.programs import run
-from harness.settings import TIMEOUT, WATCHKV
+from harness.settings import ETCDCTL, TIMEOUT, WATCHKV
 from test_cli_watch import attach, piped  # noqa: F401 (a fixture)
-from test_real_clients import etcdctl_command
 
 # Its deadline is never the reason that a test fails.
 SYNC = ["--mode", "sync", "--ack-timeout", "60s"]
@@ -17,6 +16,11 @@ SYNC = ["--mode", "sync", "--ack-timeout", "60s"]
 HASTY = ["--timeout", "40s"]
 # A command that says it has started, and ends once the file named after it exists.
 UNTIL_FILE = ["sh", "-c", 'echo {}; until [ -e "$0" ]; do sleep 0.01; done']
+
+
+def plain_put(server, key, value):
+    flags = [f"--endpoints={server.url}", f"--command-timeout={TIMEOUT}s"]
+    return [ETCDCTL, *flags, "put", key, value]
 
 
 def events(watch):
@@ -75,6 +79,12 @@ def test_latest_with_a_count_prints_the_mark_of_a_whole_batch(cli, client, count
     assert watch.lines()[1 + count :] == [b'{"type":"progress","revision":2}'] * marked
 
 
+def test_latest_marks_a_batch_that_its_filter_left_empty(cli, client):
+    watch = attach(cli, "k", "--mode", "latest", "--deletes-only")
+    client.put(b"k")
+    assert watch.wait_for_lines(2)[1:] == [b'{"type":"progress","revision":2}']
+
+
 def test_latest_converges_from_behind_a_compaction(cli, server, client):
     client.put_many([(b"/a/gone", b"1"), (b"/a/kept", b"1")])
     watch = attach(cli, "/a", "--tree", "--mode", "latest", "--snapshot")
@@ -102,10 +112,10 @@ def test_sync_with_8_writers_finds_each_value_current_before_its_put_returns(cli
 
 def test_sync_holds_a_plain_etcdctl_put_and_no_other(cli, server, client, background, tmp_path):
     watch = attach(cli, "k", *SYNC, "--", *UNTIL_FILE, tmp_path / "go")
-    put = background(etcdctl_command(server, "put", "k", "v"))
+    put = background(plain_put(server, "k", "v"))
     watch.wait_for_lines(3)
     for _ in range(5):
-        run(etcdctl_command(server, "put", "elsewhere", "v"))
+        run(plain_put(server, "elsewhere", "v"))
     assert client.get(b"k") == b"v"
     assert put.process.poll() is None
     (tmp_path / "go").touch()
@@ -130,7 +140,8 @@ def test_sync_lets_a_commands_own_writes_through(cli, client):
     cli("put", "/a/next", "raw", *HASTY)
     assert [event["key"] for event in events(watch)[1:]] == ["/a/k", "/a/next"]
 
-    for hold, cause in [(client.get(b"hold").decode(), b"stale"), ("é\n", b"token"), ("x", b"token")]:
+    released = client.get(b"hold").decode()
+    for hold, cause in [(released, b"stale"), ("é\n", b"token"), ("x", b"token")]:
         late = cli("put", "/a/k", "late", env={"WATCHKV_HOLD": hold}, check=False)
         assert late.returncode == 1 and cause in late.stderr
     assert cli("get", "/a/k", env={"WATCHKV_HOLD": "x"}).stdout == b"fixed"
@@ -155,7 +166,7 @@ def test_a_frozen_sync_watcher_is_evicted_and_learns_why(cli, server, client):
     watch = attach(cli, "k", "--mode", "sync")
     watch.process.send_signal(signal.SIGSTOP)
     for value in "123":
-        run(etcdctl_command(server, "put", "k", value))
+        run(plain_put(server, "k", value))
     assert server.log().count("evicting") == 1
     watch.process.send_signal(signal.SIGCONT)
     wait_for_mark(watch, 4)

@@ -97,7 +97,8 @@ def test_a_failing_key_is_listed_and_retried_and_blocks_no_other(cli, client, ob
     wait_for(cli, backlog=1, failing=1, workers=1)
     wait_until(lambda: info(cli)["failing_keys"][0]["failures"] > 1, "a retry")
     (failing,) = info(cli)["failing_keys"]
-    assert (failing["key_base64"], failing["last_error"]) == ("L2EvYmFk/w==", "sh exited with status 7")
+    assert failing["key_base64"] == "L2EvYmFk/w=="
+    assert failing["last_error"] == "sh exited with status 7"
     assert info(cli)["oldest_age_ms"] > 0
     assert rb"o: /a/bad\xff failed" in cli("observer", "list").stdout
     (tmp_path / "fixed").touch()
