@@ -14,15 +14,20 @@ namespace {
 
 constexpr const char* kFormatFile = "FORMAT";
 constexpr const char* kUnfinishedFormatFile = "FORMAT.watchkv-new";
+constexpr const char* kFillingFormatFile = "FORMAT.watchkv-filling";
 constexpr const char* kFormatWords = "watchkv data format ";
 
 }  // namespace
 
-Result<DataFolder> DataFolder::Open(const Path& path) {
+Result<DataFolder> DataFolder::Open(const Path& path) { return Open(path, /*to_fill=*/false); }
+
+Result<DataFolder> DataFolder::OpenToFill(const Path& path) { return Open(path, /*to_fill=*/true); }
+
+Result<DataFolder> DataFolder::Open(const Path& path, bool to_fill) {
   WATCHKV_RETURN_IF_ERROR(CreateFolder(path));
   WATCHKV_ASSIGN_OR_RETURN(File lock, File::Open(path, O_RDONLY | O_DIRECTORY));
   WATCHKV_ASSIGN_OR_RETURN(const bool locked, lock.TryLock());
-  DataFolder folder(path, std::move(lock));
+  DataFolder folder(path, std::move(lock), to_fill ? kFillingFormatFile : kUnfinishedFormatFile);
   if (!locked) return folder.Refusal("is locked: another watchkv is using it");
 
   WATCHKV_ASSIGN_OR_RETURN(auto names, ListFolder(path));
@@ -30,8 +35,12 @@ Result<DataFolder> DataFolder::Open(const Path& path) {
   std::erase(names, "lost+found");
   const auto has = [&names](const char* name) { return std::ranges::count(names, name) > 0; };
   if (has(kFormatFile)) {
+    if (to_fill) return folder.Refusal("already holds a store; choose a new or empty folder");
     WATCHKV_RETURN_IF_ERROR(folder.CheckFormat());
-  } else if (names.empty() || has(kUnfinishedFormatFile)) {
+  } else if (has(kFillingFormatFile) && !to_fill) {
+    return folder.Refusal(
+        "holds an unfinished restore or migration; run that again, or remove the folder");
+  } else if (names.empty() || has(kUnfinishedFormatFile) || has(kFillingFormatFile)) {
     WATCHKV_RETURN_IF_ERROR(folder.Prepare());
   } else if (has("member")) {
     return folder.Refusal("is not a watchkv data folder: it looks like etcd's; choose another");
@@ -59,10 +68,12 @@ absl::Status DataFolder::CheckFormat() const {
 
 absl::Status DataFolder::Prepare() {
   fresh_ = true;
-  WATCHKV_ASSIGN_OR_RETURN(File file,
-                           File::Open(path_ / kUnfinishedFormatFile, O_WRONLY | O_CREAT | O_TRUNC));
+  WATCHKV_ASSIGN_OR_RETURN(File file, File::Open(path_ / marker_, O_WRONLY | O_CREAT | O_TRUNC));
   WATCHKV_RETURN_IF_ERROR(file.WriteAt(0, fmt::format("{}{}\n", kFormatWords, kFormatVersion)));
   WATCHKV_RETURN_IF_ERROR(file.Sync());
+  if (marker_ == kFillingFormatFile) {
+    WATCHKV_RETURN_IF_ERROR(RemoveAll(path_ / kUnfinishedFormatFile));
+  }
   for (const Path& part : {log_path(), store_path()}) {
     WATCHKV_RETURN_IF_ERROR(RemoveAll(part));
     WATCHKV_RETURN_IF_ERROR(CreateFolder(part));
@@ -72,7 +83,7 @@ absl::Status DataFolder::Prepare() {
 
 absl::Status DataFolder::MarkReady() {
   fresh_ = false;
-  return Rename(path_ / kUnfinishedFormatFile, path_ / kFormatFile);
+  return Rename(path_ / marker_, path_ / kFormatFile);
 }
 
 absl::Status DataFolder::Refusal(std::string_view why) const {

@@ -12,6 +12,9 @@ class DataFolder {
  public:
   // Creates the folder if need be. Changes nothing in one that is locked, foreign or too new.
   static Result<DataFolder> Open(const Path& path);
+  // For a restore or a migration: gives a fresh folder, and refuses one that holds data. Until
+  // MarkReady, Open refuses the folder, so that no server takes it for an empty store.
+  static Result<DataFolder> OpenToFill(const Path& path);
 
   // The folder is new. Fill it, then call MarkReady; until then a restart begins again.
   bool fresh() const { return fresh_; }
@@ -22,14 +25,18 @@ class DataFolder {
   Path store_path() const { return path_ / "store"; }
 
  private:
-  DataFolder(Path path, File lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+  DataFolder(Path path, File lock, const char* marker)
+      : path_(std::move(path)), lock_(std::move(lock)), marker_(marker) {}
 
+  static Result<DataFolder> Open(const Path& path, bool to_fill);
   absl::Status CheckFormat() const;
   absl::Status Prepare();
   absl::Status Refusal(std::string_view why) const;
 
   Path path_;
   File lock_;
+  // What the FORMAT file is called while the folder is fresh.
+  const char* marker_;
   bool fresh_ = false;
 };
 

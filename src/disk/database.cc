@@ -56,7 +56,7 @@ rocksdb::ColumnFamilyOptions TableOptions() {
 
 struct Database::Engine {
   ~Engine() {
-    for (auto* table : tables) db->DestroyColumnFamilyHandle(table);
+    if (snapshot) db->ReleaseSnapshot(snapshot);
   }
 
   rocksdb::ColumnFamilyHandle* Handle(Table table) const {
@@ -67,6 +67,7 @@ struct Database::Engine {
                                          std::string_view key) const {
     rocksdb::ReadOptions options;
     options.read_tier = tier;
+    options.snapshot = snapshot;
     std::string value;
     const rocksdb::Status status = db->Get(options, Handle(table), key, &value);
     if (status.IsNotFound()) return std::nullopt;
@@ -74,8 +75,10 @@ struct Database::Engine {
     return value;
   }
 
-  std::unique_ptr<rocksdb::DB> db;
+  // Shared with frozen views.
+  std::shared_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> tables;
+  const rocksdb::Snapshot* snapshot = nullptr;
 };
 
 struct Batch::Writes : rocksdb::WriteBatch {};
@@ -118,7 +121,10 @@ Result<std::unique_ptr<Database>> Database::Open(const Path& path, bool create) 
   rocksdb::DB* db = nullptr;
   WATCHKV_RETURN_IF_ERROR(
       Convert(rocksdb::DB::Open(DatabaseOptions(create), path, tables, &engine->tables, &db)));
-  engine->db.reset(db);
+  engine->db.reset(db, [handles = engine->tables](rocksdb::DB* closing) {
+    for (auto* handle : handles) closing->DestroyColumnFamilyHandle(handle);
+    delete closing;
+  });
   return std::unique_ptr<Database>(new Database(std::move(engine)));
 }
 
@@ -137,11 +143,20 @@ Result<std::optional<std::string>> Database::GetFlushed(Table table, std::string
 absl::Status Database::Scan(Table table, std::string_view first, Visitor visit) const {
   rocksdb::ReadOptions options;
   options.fill_cache = false;
+  options.snapshot = engine_->snapshot;
   const std::unique_ptr<rocksdb::Iterator> row(
       engine_->db->NewIterator(options, engine_->Handle(table)));
   row->Seek(first);
   while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) row->Next();
   return Convert(row->status());
+}
+
+std::unique_ptr<Database> Database::Freeze() const {
+  auto view = std::make_unique<Engine>();
+  view->db = engine_->db;
+  view->tables = engine_->tables;
+  view->snapshot = engine_->db->GetSnapshot();
+  return std::unique_ptr<Database>(new Database(std::move(view)));
 }
 
 absl::Status Database::Flush() {

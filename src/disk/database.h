@@ -53,6 +53,10 @@ class Database {
   using Visitor = absl::FunctionRef<bool(std::string_view key, std::string_view value)>;
   absl::Status Scan(Table table, std::string_view first, Visitor visit) const;
 
+  // For reading only: every table as it is now, whatever is written later. While it lives, rows
+  // deleted since keep their space.
+  std::unique_ptr<Database> Freeze() const;
+
   absl::Status Flush();
   // Does not wait. A failure shows in the next write.
   void StartFlush();

@@ -47,10 +47,14 @@ Result<std::uint64_t> File::Size() const {
 
 Result<std::string> File::ReadAll() const {
   WATCHKV_ASSIGN_OR_RETURN(const std::uint64_t size, Size());
+  return ReadAt(0, size);
+}
+
+Result<std::string> File::ReadAt(std::uint64_t offset, std::uint64_t size) const {
   std::string bytes(size, '\0');
   for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count =
-        pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(done));
+        pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
     if (count < 0) return Failure("read", path_);
     if (count == 0) bytes.resize(done);
     done += count;

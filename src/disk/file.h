@@ -25,6 +25,8 @@ class File {
   ~File();
 
   Result<std::string> ReadAll() const;
+  // Gives fewer bytes only at the end of the file.
+  Result<std::string> ReadAt(std::uint64_t offset, std::uint64_t size) const;
   Result<std::uint64_t> Size() const;
   absl::Status WriteAt(std::uint64_t offset, std::string_view bytes);
   // Makes the contents durable; for a folder, its list of names.
