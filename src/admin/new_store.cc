@@ -1,0 +1,94 @@
+#include "admin/new_store.h"
+
+#include "disk/meta.h"
+#include "node/founding.h"
+#include "state/leases.h"
+#include "state/rows.h"
+
+namespace watchkv::admin {
+namespace {
+
+using state::RowKind;
+
+constexpr std::size_t kBatchBytes = 1 << 20;
+constexpr std::size_t kBytesPerRow = 64;
+// The log's first entry is 1.
+constexpr state::Ticket kBeforeTheLog = state::FirstTicketOf(0) + 1;
+
+}  // namespace
+
+store::Record RecordOf(const mvccpb::KeyValue& record) {
+  return store::Record({.key = record.key(),
+                        .create_revision = record.create_revision(),
+                        .mod_revision = record.mod_revision(),
+                        .version = record.version(),
+                        .value = record.value(),
+                        .lease = record.lease()});
+}
+
+Result<std::unique_ptr<NewStore>> NewStore::Create(const Destination& destination) {
+  WATCHKV_ASSIGN_OR_RETURN(disk::DataFolder folder,
+                           disk::DataFolder::OpenToFill(destination.data_dir));
+  WATCHKV_ASSIGN_OR_RETURN(auto database,
+                           disk::Database::Open(folder.store_path(), /*create=*/true));
+  return std::unique_ptr<NewStore>(
+      new NewStore(std::move(folder), std::move(database), destination.peer_url));
+}
+
+NewStore::NewStore(disk::DataFolder folder, std::unique_ptr<disk::Database> database,
+                   std::string peer_url)
+    : folder_(std::move(folder)), database_(std::move(database)), peer_url_(std::move(peer_url)) {}
+
+absl::Status NewStore::AddChange(const mvccpb::KeyValue& record, std::uint32_t index,
+                                 std::uint64_t author) {
+  const store::Change change{
+      .id = {record.mod_revision(), index}, .record = RecordOf(record), .author = author};
+  store::ChangeLog::Add(batch_, change);
+  return Added(change.record.size());
+}
+
+absl::Status NewStore::AddLease(std::int64_t id, std::int64_t ttl_seconds) {
+  internal::Lease row;
+  row.set_id(id);
+  row.set_ttl_seconds(ttl_seconds);
+  row.set_grant(kBeforeTheLog);
+  state::PutRow(batch_, state::RowKeyOfLease(id), row);
+  return Added(0);
+}
+
+absl::Status NewStore::AddObserver(const internal::Observer& row) {
+  state::PutRow(batch_, state::RowKey(RowKind::kObserver, {row.id()}), row);
+  return Added(row.ByteSizeLong());
+}
+
+absl::Status NewStore::AddDirtyKey(internal::DirtyKey row) {
+  row.set_generation(kBeforeTheLog);
+  state::PutRow(batch_, state::RowKey(RowKind::kDirtyKey, {row.observer()}, row.key()), row);
+  return Added(2 * row.key().size());
+}
+
+Result<store::Record> NewStore::Load(store::ChangeId id) {
+  if (batch_bytes_ > 0) WATCHKV_RETURN_IF_ERROR(Write());
+  return store::ChangeLog(*database_).Load(id);
+}
+
+absl::Status NewStore::Finish(store::RevisionWindow window) {
+  internal::RevisionWindow stored;
+  stored.set_current(window.current);
+  stored.set_compacted(window.compacted);
+  disk::PutMeta(batch_, stored);
+  WATCHKV_RETURN_IF_ERROR(Write());
+  return node::FoundStore(folder_, *database_, peer_url_);
+}
+
+absl::Status NewStore::Added(std::size_t bytes) {
+  batch_bytes_ += bytes + kBytesPerRow;
+  return batch_bytes_ < kBatchBytes ? absl::OkStatus() : Write();
+}
+
+absl::Status NewStore::Write() {
+  batch_bytes_ = 0;
+  return batch_.Write();
+}
+
+}  // namespace watchkv::admin

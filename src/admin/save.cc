@@ -1,0 +1,69 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "admin/jobs.h"
+#include "admin/remote.h"
+#include "backup/backup_file.h"
+#include "disk/file.h"
+#include "etcd/maintenance.pb.h"
+
+namespace watchkv::admin {
+namespace {
+
+absl::Status Download(Remote& remote, disk::File& file, Progress& progress) {
+  etcdserverpb::SnapshotResponse piece;
+  const auto call =
+      remote.Ask("/etcdserverpb.Maintenance/Snapshot", etcdserverpb::SnapshotRequest());
+  for (std::uint64_t size = 0;; size += piece.blob().size()) {
+    progress.Show("saving", Progress::Unit::kBytes, size, 0);
+    const Result<bool> more = call->Next(piece);
+    if (!more.ok()) {
+      return absl::UnavailableError(
+          fmt::format("nothing was saved: {}", std::string(more.status().message())));
+    }
+    if (!*more) return file.Sync();
+    if (size == 0 && backup::IsEtcdSnapshot(piece.blob())) {
+      return absl::FailedPreconditionError(
+          "the server is etcd, not watchkv; back it up with etcdctl, or copy it with "
+          "`watchkv migrate`");
+    }
+    WATCHKV_RETURN_IF_ERROR(file.WriteAt(size, piece.blob()));
+  }
+}
+
+// Always a new file, so that it is private. One that a killed save left behind goes first.
+Result<disk::File> CreatePart(const std::string& part) {
+  const absl::Status busy = absl::FailedPreconditionError("another save is writing " + part);
+  if (Result<disk::File> old = disk::File::Open(part, O_WRONLY | O_NONBLOCK); old.ok()) {
+    if (!old->TryLock().value_or(false)) return busy;
+    WATCHKV_RETURN_IF_ERROR(disk::RemoveAll(part));
+  }
+  WATCHKV_ASSIGN_OR_RETURN(disk::File file, disk::File::Open(part, O_WRONLY | O_CREAT | O_EXCL));
+  WATCHKV_ASSIGN_OR_RETURN(const bool locked, file.TryLock());
+  if (!locked) return busy;
+  return file;
+}
+
+}  // namespace
+
+Result<BackupSummary> Save(const Origin& origin, const std::string& file, Progress& progress) {
+  std::error_code unreadable;  // Then creating a file beside it says why.
+  const auto existing = std::filesystem::status(file, unreadable);
+  if (exists(existing) && !is_regular_file(existing)) {
+    return Invalid(file + " is not a regular file; name the file to save to");
+  }
+  WATCHKV_ASSIGN_OR_RETURN(const auto remote, Remote::Connect(origin));
+  const std::string part = file + ".watchkv-part";
+  WATCHKV_ASSIGN_OR_RETURN(disk::File output, CreatePart(part));
+  const auto save = [&]() -> Result<BackupSummary> {
+    WATCHKV_RETURN_IF_ERROR(Download(*remote, output, progress));
+    WATCHKV_ASSIGN_OR_RETURN(BackupSummary summary, Inspect(part, progress));
+    WATCHKV_RETURN_IF_ERROR(disk::Rename(part, file));
+    return summary;
+  };
+  Result<BackupSummary> saved = save();
+  if (!saved.ok()) disk::RemoveAll(part).IgnoreError();
+  return saved;
+}
+
+}  // namespace watchkv::admin

@@ -1,0 +1,189 @@
+#include "admin/source.h"
+
+#include <absl/strings/match.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/key_range.h"
+#include "etcd/lease.pb.h"
+
+namespace watchkv::admin {
+namespace {
+
+using etcdserverpb::RangeRequest;
+using etcdserverpb::RangeResponse;
+
+constexpr const char* kRange = "/etcdserverpb.KV/Range";
+constexpr auto kRetryPause = std::chrono::milliseconds(200);
+
+// etcd limits a page by keys, not bytes, and counts all the remaining keys for each page. So pages
+// start small, and grow for as long as their values are small.
+constexpr std::int64_t kFirstPageKeys = 16;
+constexpr std::int64_t kMostPageKeys = 16 << 10;
+constexpr std::int64_t kPageBytes = 8 << 20;
+
+std::int64_t NextPageKeys(const RangeResponse& page) {
+  const std::int64_t keys = page.kvs_size();
+  const std::int64_t fitting = keys * kPageBytes / static_cast<std::int64_t>(page.ByteSizeLong());
+  return std::clamp<std::int64_t>(std::min(fitting, 2 * keys), 1, kMostPageKeys);
+}
+
+bool Says(const absl::Status& status, absl::string_view words) {
+  return absl::StrContains(status.message(), words);
+}
+
+bool IsCompacted(const absl::Status& status) { return Says(status, "has been compacted"); }
+
+// A server that stops may end its calls in any of these ways.
+bool IsAway(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
+         absl::IsDeadlineExceeded(status) || Says(status, "RST_STREAM") ||
+         Says(status, "too many requests");
+}
+
+bool IsAboutAuth(const absl::Status& status) {
+  return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) ||
+         Says(status, "user name is empty");
+}
+
+}  // namespace
+
+absl::Status Source::Connect() {
+  WATCHKV_ASSIGN_OR_RETURN(remote_, Remote::Connect(origin_));
+  return absl::OkStatus();
+}
+
+absl::Status Source::Persist(absl::FunctionRef<absl::Status(Remote&)> attempt) {
+  while (true) {
+    absl::Status status = remote_ ? absl::OkStatus() : Connect();
+    if (status.ok()) status = attempt(*remote_);
+    const std::string why(status.message());
+    if (IsAboutAuth(status)) {
+      return absl::PermissionDeniedError(fmt::format(
+          "the source has authentication on ({}); run `etcdctl auth disable` for the migration, or "
+          "pass root's certificate with --cert and --key",
+          why));
+    }
+    if (!IsAway(status)) return status;
+    remote_ = nullptr;
+    const auto now = std::chrono::steady_clock::now();
+    if (!away_since_) {
+      away_since_ = now;
+      progress_.Note(fmt::format("lost the source ({}); trying again", why));
+    }
+    if (now - *away_since_ >= patience_) {
+      return absl::UnavailableError("the source stayed away past --reconnect-timeout: " + why);
+    }
+    std::this_thread::sleep_for(kRetryPause);
+  }
+}
+
+absl::Status Source::Heard(const etcdserverpb::ResponseHeader& header) {
+  if (header.cluster_id() != cluster_id_.value_or(header.cluster_id())) {
+    return absl::FailedPreconditionError("another cluster now answers at the source's address");
+  }
+  cluster_id_ = header.cluster_id();
+  if (std::exchange(away_since_, std::nullopt)) progress_.Note("the source is back");
+  return absl::OkStatus();
+}
+
+absl::Status Source::CompactedPast(std::int64_t revision) {
+  return absl::OutOfRangeError(
+      fmt::format("the source has compacted its history past revision {}, which the copy still "
+                  "needs; have it keep more history, and migrate again",
+                  revision));
+}
+
+template <typename Response>
+absl::Status Source::Await(Call& call, Response& response) {
+  WATCHKV_ASSIGN_OR_RETURN(const bool answered, call.Next(response));
+  if (!answered) return absl::UnavailableError("the source gave no answer");
+  // Cancelling instead would reset the stream, and servers hang up on a client that resets many.
+  Response none;
+  WATCHKV_RETURN_IF_ERROR(call.Next(none).status());
+  return Heard(response.header());
+}
+
+template <typename Response>
+Result<Response> Source::Ask(const char* method, const Message& request) {
+  Response response;
+  WATCHKV_RETURN_IF_ERROR(
+      Persist([&](Remote& remote) { return Await(*remote.Ask(method, request), response); }));
+  return response;
+}
+
+Result<RangeResponse> Source::Probe(std::int64_t revision) {
+  RangeRequest request;
+  request.set_key(kZeroByte);
+  request.set_count_only(true);
+  request.set_revision(revision);
+  return Ask<RangeResponse>(kRange, request);
+}
+
+Result<std::int64_t> Source::Revision() {
+  WATCHKV_ASSIGN_OR_RETURN(const RangeResponse response, Probe(0));
+  return response.header().revision();
+}
+
+Result<bool> Source::CanRead(std::int64_t revision) {
+  const absl::Status status = Probe(revision).status();
+  if (!status.ok() && !IsCompacted(status)) return status;
+  return status.ok();
+}
+
+Result<std::int64_t> Source::Scan(std::int64_t revision, std::string_view step,
+                                  absl::FunctionRef<absl::Status(const KeyValue&)> visit) {
+  RangeRequest request;
+  request.set_key(kZeroByte);
+  request.set_range_end(kZeroByte);
+  request.set_revision(revision);
+  request.set_limit(kFirstPageKeys);
+  for (std::int64_t visited = 0;;) {
+    const Result<RangeResponse> page = Ask<RangeResponse>(kRange, request);
+    // The values have turned larger than the last page's.
+    if (absl::IsResourceExhausted(page.status()) && request.limit() > kFirstPageKeys) {
+      request.set_limit(kFirstPageKeys);
+      continue;
+    }
+    if (!page.ok()) return IsCompacted(page.status()) ? CompactedPast(revision) : page.status();
+    for (const KeyValue& record : page->kvs()) WATCHKV_RETURN_IF_ERROR(visit(record));
+    progress_.Show(step, Progress::Unit::kKeys, visited + page->kvs_size(),
+                   visited + page->count());
+    visited += page->kvs_size();
+    if (!page->more() || page->kvs().empty()) return visited;
+    request.set_key(KeyAfter(page->kvs().rbegin()->key()));
+    request.set_limit(NextPageKeys(*page));
+  }
+}
+
+Result<std::vector<std::int64_t>> Source::LeaseIds() {
+  WATCHKV_ASSIGN_OR_RETURN(const auto response, Ask<etcdserverpb::LeaseLeasesResponse>(
+                                                    "/etcdserverpb.Lease/LeaseLeases",
+                                                    etcdserverpb::LeaseLeasesRequest()));
+  std::vector<std::int64_t> ids;
+  for (const etcdserverpb::LeaseStatus& lease : response.leases()) ids.push_back(lease.id());
+  return ids;
+}
+
+Result<std::vector<std::int64_t>> Source::LeaseTtls(std::span<const std::int64_t> ids) {
+  std::vector<std::int64_t> ttls;
+  WATCHKV_RETURN_IF_ERROR(Persist([&](Remote& remote) {
+    std::vector<std::unique_ptr<Call>> calls;
+    etcdserverpb::LeaseTimeToLiveRequest request;
+    for (const std::int64_t id : ids.subspan(ttls.size())) {
+      request.set_id(id);
+      calls.push_back(remote.Ask("/etcdserverpb.Lease/LeaseTimeToLive", request));
+    }
+    for (const auto& call : calls) {
+      etcdserverpb::LeaseTimeToLiveResponse response;
+      WATCHKV_RETURN_IF_ERROR(Await(*call, response));
+      ttls.push_back(response.grantedttl());
+    }
+    return absl::OkStatus();
+  }));
+  return ttls;
+}
+
+}  // namespace watchkv::admin

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <span>
+
+#include "admin/remote.h"
+#include "etcd/kv.pb.h"
+
+namespace watchkv::admin {
+
+// The etcd that a migration reads. Each read is tried again while the source is away.
+class Source {
+ public:
+  using KeyValue = mvccpb::KeyValue;
+
+  Source(const Origin& origin, std::chrono::milliseconds patience, Progress& progress)
+      : origin_(origin), patience_(patience), progress_(progress) {}
+
+  // Does not wait for a source that is not there.
+  absl::Status Connect();
+
+  // Its newest revision, by a linearizable read.
+  Result<std::int64_t> Revision();
+  // False if it is compacted.
+  Result<bool> CanRead(std::int64_t revision);
+
+  // Visits every key as of `revision`, in order, showing it as `step`. Gives their number.
+  Result<std::int64_t> Scan(std::int64_t revision, std::string_view step,
+                            absl::FunctionRef<absl::Status(const KeyValue&)> visit);
+
+  Result<std::vector<std::int64_t>> LeaseIds();
+  // In seconds, as granted; zero for a lease that has ended. All are asked at once.
+  Result<std::vector<std::int64_t>> LeaseTtls(std::span<const std::int64_t> ids);
+
+  // Repeats `attempt`, on a new connection, for as long as it fails for want of the source. An
+  // attempt reports each answer to Heard.
+  absl::Status Persist(absl::FunctionRef<absl::Status(Remote&)> attempt);
+  // Fails if the answer is another cluster's.
+  absl::Status Heard(const etcdserverpb::ResponseHeader& header);
+
+  static absl::Status CompactedPast(std::int64_t revision);
+
+ private:
+  template <typename Response>
+  absl::Status Await(Call& call, Response& response);
+  template <typename Response>
+  Result<Response> Ask(const char* method, const Message& request);
+  Result<etcdserverpb::RangeResponse> Probe(std::int64_t revision);
+
+  const Origin& origin_;
+  const std::chrono::milliseconds patience_;
+  Progress& progress_;
+  std::unique_ptr<Remote> remote_;
+  std::optional<std::uint64_t> cluster_id_;
+  std::optional<std::chrono::steady_clock::time_point> away_since_;
+};
+
+// As a key, the first of all; as a range's end, no end.
+inline const std::string kZeroByte(1, '\0');
+
+}  // namespace watchkv::admin

@@ -1,0 +1,264 @@
+"""`watchkv migrate`, from the real etcd."""
+
+import json
+import signal
+
+import pytest
+from harness import errors, ops
+from harness.cli import Cli, Etcdctl
+from harness.client import refused
+from harness.copies import all_keys, all_leases, failure, history, stderr_on_a_terminal, under_load
+from harness.programs import run
+from harness.servers import READY, Etcd, ReservedPort, Server
+from harness.settings import MIB, wait_until
+
+
+@pytest.fixture
+def source(etcd_server):
+    return etcd_server.connect()
+
+
+@pytest.fixture
+def target(make_server):
+    """A watchkv that has not been started."""
+    return make_server(kind=Server)
+
+
+@pytest.fixture
+def migrate(etcd_server, target, background):
+    """Runs with --once; `migrate.follow` starts it without, and waits until it follows."""
+    cli = Cli("", background)
+    usual = ["migrate", "--json", "--data-dir", target.data_dir]
+
+    def once(*flags, url=etcd_server.url, **options):
+        return cli(*usual, "--from", url, "--once", *flags, **options)
+
+    def follow(*flags):
+        job = cli.start(*usual, "--from", etcd_server.url, *flags)
+        await_note(job, b"following changes")
+        return job
+
+    once.follow = follow
+    return once
+
+
+def await_note(job, words):
+    job.wait_for(lambda: words in job.stderr(), f"the note {words}")
+
+
+def assert_same(source, target):
+    copy = target.start().connect()
+    assert copy.revision() == source.revision()
+    assert all_keys(copy) == all_keys(source)
+    assert all_leases(copy) == all_leases(source)
+    return copy
+
+
+def assert_unfinished(target):
+    result = run(target.command(), check=False)
+    assert result.returncode == 1 and READY not in result.stderr
+    assert b"unfinished restore or migration" in result.stderr
+
+
+def test_keys_keep_their_revisions_versions_and_leases(source, target, migrate):
+    held, empty = source.grant(5_000), source.grant(77_000, lease=7)
+    source.put_many((b"/k/%05d" % n, b"%d" % n) for n in range(3_000))
+    source.put_many((b"/k/%05d" % n, b"again") for n in range(0, 3_000, 7))
+    for key in [b"\0", b"\xff\xff", b"/leased"]:
+        source.put(key, b"\0\xfe", lease=held)
+    for n in range(6):
+        source.put(b"/large/%d" % n, bytes([n]) * MIB)
+    last = source.txn(ops.delete(b"/k/00001"), ops.put(b"/k/00002", b"last")).header.revision
+
+    result = migrate()
+    assert result.stderr == b""
+    expected = {"keys": 3_008, "leases": 2, "revision": last, "source_revision": last}
+    assert json.loads(result.stdout) == expected
+    assert sorted(path.name for path in target.data_dir.iterdir()) == ["FORMAT", "log", "store"]
+    copy = assert_same(source, target)
+    assert copy.time_to_live(empty).TTL > 76_000
+    assert history(copy, last, last) == history(source, last, last)
+    with refused(*errors.COMPACTED):
+        copy.range(b"/leased", revision=last - 1)
+    assert copy.put(b"/k/00007") == last + 1 and copy.range(b"/k/00007").kvs[0].version == 3
+    copy.revoke(held)
+    assert target.restart(kill=True).get(b"/leased") is None
+
+
+def test_an_empty_etcd(source, target, migrate):
+    migrate()
+    assert assert_same(source, target).put(b"k") == 2
+
+
+@pytest.mark.parametrize("last", [[ops.delete(b"a")], [ops.put(b"b"), ops.delete(b"a")]])
+def test_an_etcd_compacted_at_its_newest_revision(source, target, migrate, last):
+    source.put_many([(b"a", b"1"), (b"b", b"1"), (b"c", b"1")])
+    revision = source.txn(*last).header.revision
+    source.compact(revision)
+    migrate()
+    events = history(assert_same(source, target), revision, revision)
+    assert ops.outline(events) == ops.outline(history(source, revision, revision))
+
+
+def test_a_source_whose_newest_revision_has_no_events(server, client, cli, make_server, migrate):
+    client.put(b"k", b"v")
+    backup, bumped = server.folder / "backup", make_server()
+    cli("snapshot", "save", backup)
+    cli("snapshot", "restore", backup, "--data-dir", bumped.data_dir, "--bump-revision=100")
+    assert json.loads(migrate(url=bumped.start().url).stdout)["revision"] == 102
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_follows_changes_and_leases_until_told_to_stop(etcd_server, source, target, migrate, stop):
+    doomed = source.grant()
+    source.put(b"/doomed", lease=doomed)
+    with under_load(etcd_server) as more:
+        job = migrate.follow()
+        first = source.revision()
+        more(200)
+    source.revoke(doomed)
+    source.grant(12_345)
+    # One revision that etcd must send in fragments.
+    source.put_many((b"/many/%05d" % n + bytes(500), b"") for n in range(5_000))
+    last = source.delete(b"/many/", b"/many0").header.revision
+    assert job.end(stop) == 0
+    assert b"still being written" not in job.stderr() and b"\r" not in job.stderr()
+    copy = assert_same(source, target)
+    assert history(copy, first, last) == history(source, first, last)
+
+
+def test_under_load_the_copy_is_one_revision(etcd_server, source, target, migrate):
+    source.put_many((b"/k/%05d" % n, b"") for n in range(5_000))
+    with under_load(etcd_server):
+        result = migrate()
+    report = json.loads(result.stdout)
+    moved_on = report["source_revision"] > report["revision"]
+    assert (b"still being written" in result.stderr) == moved_on
+    copy = target.start().connect()
+    kept = all_keys(copy, report["revision"])
+    assert kept == all_keys(source, report["revision"])
+    # A key whose lease had been revoked by the time it was looked up must go here too.
+    leases = set(copy.lease_ids())
+    assert {kv.lease for kv in all_keys(copy)} <= leases | {0}
+
+
+def test_many_leases(source, target, migrate):
+    for n in range(300):
+        source.grant(10_000 + n)
+    migrate()
+    assert_same(source, target)
+
+
+def test_survives_a_restart_of_the_source(etcd_server, source, target, migrate):
+    source.put(b"before")
+    job = migrate.follow()
+    source.put(b"during")
+    etcd_server.disconnect()
+    etcd_server.kill()
+    await_note(job, b"lost the source")
+    source = etcd_server.start().connect()
+    source.put(b"after", lease=source.grant())
+    assert job.end(signal.SIGTERM) == 0
+    assert b"the source is back" in job.stderr()
+    assert_same(source, target)
+
+
+def test_gives_up_on_a_source_that_stays_away(etcd_server, target, migrate):
+    job = migrate.follow("--reconnect-timeout=300ms")
+    etcd_server.kill()
+    assert job.wait() == 1 and b"stayed away" in job.stderr()
+    assert_unfinished(target)
+
+
+def while_cut_off(job, etcd_server, change):
+    """Restarts the source and changes it, unseen by the job."""
+    job.process.send_signal(signal.SIGSTOP)
+    etcd_server.disconnect()
+    etcd_server.kill()
+    change()
+    job.process.send_signal(signal.SIGCONT)
+
+
+def test_says_when_the_source_compacted_past_it(etcd_server, target, migrate):
+    def compact():
+        source = etcd_server.start().connect()
+        source.compact([source.put(b"k") for _ in range(5)][-1])
+
+    job = migrate.follow()
+    while_cut_off(job, etcd_server, compact)
+    assert job.wait() == 1 and b"compacted its history past revision 2" in job.stderr()
+    assert_unfinished(target)
+
+
+def test_verification_notices_a_source_with_other_data(etcd_server, source, target, migrate):
+    def replace():
+        etcd_server.data_dir.rename(etcd_server.folder / "old")
+        etcd_server.start().connect().put(b"k", b"other")
+
+    source.put(b"k", b"one")
+    source.put(b"l")
+    job = migrate.follow()
+    while_cut_off(job, etcd_server, lambda: (replace(), etcd_server.connect().put(b"l")))
+    assert job.end(signal.SIGTERM) == 1
+    assert b'differs from the source at revision 3, first at the key "k"' in job.stderr()
+    assert_unfinished(target)
+
+
+def test_a_killed_migration_is_not_served_and_can_be_run_again(source, target, migrate):
+    source.put(b"gone")
+    job = migrate.follow()
+    assert "is locked" in failure(migrate(check=False))
+    assert job.end(signal.SIGKILL) == -signal.SIGKILL
+    assert_unfinished(target)
+    source.delete(b"gone")
+    source.put(b"k")
+    migrate()
+    assert_same(source, target)
+
+
+def test_never_overwrites_a_store(source, target, migrate):
+    target.start().connect().put(b"mine", b"1")
+    target.stop()
+    assert "already holds a store" in failure(migrate(check=False))
+    assert target.start().connect().get(b"mine") == b"1"
+
+
+def test_says_when_the_source_has_auth_on(etcd_server, background, target, migrate):
+    etcdctl = Etcdctl(etcd_server.url, background)
+    etcdctl("user", "add", "root:secret")
+    etcdctl("auth", "enable")
+    assert "has authentication on" in failure(migrate(check=False))
+    assert not target.data_dir.exists()
+
+
+def test_a_wrong_address_leaves_no_folder_and_the_next_is_tried(etcd_server, target, migrate):
+    nowhere = ReservedPort()
+    with nowhere.socket:
+        assert "no server answers" in failure(migrate(url=nowhere.url, check=False))
+        assert not target.data_dir.exists()
+        migrate(url=f"{nowhere.url},{etcd_server.url}")
+
+
+def test_an_etcd_that_demands_a_client_certificate(tmp_path, make_server, target, migrate):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    new_pair = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    run([*new_pair.split(), "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key])
+    secure = ReservedPort()
+    url = f"https://127.0.0.1:{secure.number}"
+    files = [f"--cert-file={cert}", f"--key-file={key}", f"--trusted-ca-file={cert}"]
+    etcd = make_server("--client-cert-auth", *files, kind=Etcd)
+    etcd.flags.append(f"--listen-client-urls={etcd.url},{url}")
+    with secure.socket:
+        source = etcd.start().connect()
+        source.put(b"k", b"v")
+        wait_until(lambda: "serving client traffic securely" in etcd.log(), "etcd served TLS")
+        assert b"certificates" in migrate("--cacert", cert, url=url, check=False).stderr
+        migrate("--cacert", cert, "--cert", cert, "--key", key, url=url)
+    assert_same(source, target)
+
+
+def test_progress_shows_on_a_terminal(etcd_server, source, target):
+    source.put_many([(b"a", b""), (b"b", b"")])
+    flags = ["--from", etcd_server.url, "--data-dir", target.data_dir, "--once"]
+    shown = stderr_on_a_terminal("migrate", *flags)
+    assert b"verifying: 100% of 2 keys" in shown and shown.endswith(b"\r\x1b[K")
