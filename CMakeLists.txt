@@ -39,7 +39,7 @@ endfunction()
 watchkv_room(base USES absl::statusor absl::any_invocable absl::function_ref absl::strings
                        absl::btree absl::flat_hash_map absl::inlined_vector Threads::Threads
                        protobuf::libprotobuf
-                  HIDES spdlog::spdlog)
+                  HIDES spdlog::spdlog Boost::headers nlohmann_json::nlohmann_json)
 watchkv_room(net USES watchkv_base HIDES Boost::headers PkgConfig::nghttp2 ZLIB::ZLIB fmt::fmt)
 watchkv_room(disk USES watchkv_base HIDES RocksDB::rocksdb-shared fmt::fmt)
 watchkv_room(store USES watchkv_disk HIDES watchkv_proto Boost::headers)
@@ -50,10 +50,20 @@ watchkv_room(replication USES watchkv_disk watchkv_proto
 watchkv_room(watch USES watchkv_store watchkv_match watchkv_net)
 watchkv_room(node USES watchkv_state watchkv_replication watchkv_net)
 watchkv_room(observe USES watchkv_node HIDES fmt::fmt)
-watchkv_room(api USES watchkv_observe watchkv_watch HIDES absl::random_random fmt::fmt)
+watchkv_room(backup USES watchkv_state HIDES OpenSSL::Crypto fmt::fmt)
+watchkv_room(admin USES watchkv_base
+                   HIDES watchkv_backup watchkv_node watchkv_client watchkv_stubs absl::time fmt::fmt)
+watchkv_room(api USES watchkv_observe watchkv_watch
+                 HIDES watchkv_backup absl::random_random fmt::fmt)
 set_source_files_properties(src/api/maintenance_service.cc PROPERTIES
                             COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")
-watchkv_room(server USES watchkv_base HIDES watchkv_api fmt::fmt)
+watchkv_room(metrics USES watchkv_api HIDES fmt::fmt)
+watchkv_room(http USES watchkv_metrics HIDES absl::time fmt::fmt nlohmann_json::nlohmann_json)
+watchkv_room(server USES watchkv_base HIDES watchkv_http fmt::fmt)
+watchkv_room(config USES watchkv_base
+                    HIDES watchkv_api yaml-cpp nlohmann_json::nlohmann_json fmt::fmt)
+set_source_files_properties(src/config/help.cc PROPERTIES
+                            COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")
 
 foreach(folder src/client src/cli examples bench tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

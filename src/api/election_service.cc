@@ -154,11 +154,13 @@ class ObserveHandler final : public SingleRequestHandler<LeaderRequest>, watch::
 
 std::vector<Method> ElectionMethods() {
   constexpr std::string_view kService = "v3electionpb.Election";
-  return {Method::Of<CampaignHandler>(kService, "Campaign"),
-          Method::Of<LeaderWriteHandler<ProclaimRequest>>(kService, "Proclaim"),
-          Method::Of<LeaderHandler>(kService, "Leader"),
-          Method::Of<ObserveHandler>(kService, "Observe"),
-          Method::Of<LeaderWriteHandler<ResignRequest>>(kService, "Resign")};
+  return {
+      Method::Of<CampaignHandler>(kService, "Campaign", {"/v3/election/campaign"}),
+      Method::Of<LeaderWriteHandler<ProclaimRequest>>(kService, "Proclaim",
+                                                      {"/v3/election/proclaim"}),
+      Method::Of<LeaderHandler>(kService, "Leader", {"/v3/election/leader"}),
+      Method::Of<ObserveHandler>(kService, "Observe", {"/v3/election/observe"}),
+      Method::Of<LeaderWriteHandler<ResignRequest>>(kService, "Resign", {"/v3/election/resign"})};
 }
 
 }  // namespace watchkv::api

@@ -141,7 +141,7 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
 }  // namespace
 
 std::vector<Method> EtcdWatchMethods() {
-  return {Method::Of<WatchHandler>("etcdserverpb.Watch", "Watch")};
+  return {Method::Of<WatchHandler>("etcdserverpb.Watch", "Watch", {"/v3/watch"})};
 }
 
 }  // namespace watchkv::api

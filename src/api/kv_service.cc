@@ -142,12 +142,12 @@ using DeleteHandler = PlainWriteHandler<etcdserverpb::DeleteRangeRequest, Comman
 
 std::vector<Method> KvMethods() {
   constexpr std::string_view kService = "etcdserverpb.KV";
-  return {Method::Of<RangeHandler>(kService, "Range"),
-          Method::Of<RangeStreamHandler>(kService, "RangeStream"),
-          Method::Of<PutHandler>(kService, "Put"),
-          Method::Of<DeleteHandler>(kService, "DeleteRange"),
-          Method::Of<TxnHandler>(kService, "Txn"),
-          Method::Of<CompactHandler>(kService, "Compact")};
+  return {Method::Of<RangeHandler>(kService, "Range", {"/v3/kv/range"}),
+          Method::Of<RangeStreamHandler>(kService, "RangeStream", {"/v3/kv/rangestream"}),
+          Method::Of<PutHandler>(kService, "Put", {"/v3/kv/put"}),
+          Method::Of<DeleteHandler>(kService, "DeleteRange", {"/v3/kv/deleterange"}),
+          Method::Of<TxnHandler>(kService, "Txn", {"/v3/kv/txn"}),
+          Method::Of<CompactHandler>(kService, "Compact", {"/v3/kv/compaction"})};
 }
 
 }  // namespace watchkv::api

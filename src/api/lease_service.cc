@@ -151,11 +151,14 @@ class LeasesHandler final : public SingleRequestHandler<LeaseLeasesRequest> {
 
 std::vector<Method> LeaseMethods() {
   constexpr std::string_view kService = "etcdserverpb.Lease";
-  return {Method::Of<GrantHandler>(kService, "LeaseGrant"),
-          Method::Of<RevokeHandler>(kService, "LeaseRevoke"),
-          Method::Of<KeepAliveHandler>(kService, "LeaseKeepAlive"),
-          Method::Of<TimeToLiveHandler>(kService, "LeaseTimeToLive"),
-          Method::Of<LeasesHandler>(kService, "LeaseLeases")};
+  return {Method::Of<GrantHandler>(kService, "LeaseGrant", {"/v3/lease/grant"}),
+          Method::Of<RevokeHandler>(kService, "LeaseRevoke",
+                                    {"/v3/lease/revoke", "/v3/kv/lease/revoke"}),
+          Method::Of<KeepAliveHandler>(kService, "LeaseKeepAlive", {"/v3/lease/keepalive"}),
+          Method::Of<TimeToLiveHandler>(kService, "LeaseTimeToLive",
+                                        {"/v3/lease/timetolive", "/v3/kv/lease/timetolive"}),
+          Method::Of<LeasesHandler>(kService, "LeaseLeases",
+                                    {"/v3/lease/leases", "/v3/kv/lease/leases"})};
 }
 
 }  // namespace watchkv::api

@@ -20,6 +20,8 @@ class ListHandler final : public SingleRequestHandler<v1::ListRequest> {
 
 }  // namespace
 
-std::vector<Method> ListMethods() { return {Method::Of<ListHandler>(kNativeService, "List")}; }
+std::vector<Method> ListMethods() {
+  return {Method::Of<ListHandler>(kNativeService, "List", {"/watchkv/v1/list"})};
+}
 
 }  // namespace watchkv::api

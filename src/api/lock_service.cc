@@ -43,7 +43,8 @@ class UnlockHandler final : public SingleRequestHandler<v3lockpb::UnlockRequest>
 
 std::vector<Method> LockMethods() {
   constexpr std::string_view kService = "v3lockpb.Lock";
-  return {Method::Of<LockHandler>(kService, "Lock"), Method::Of<UnlockHandler>(kService, "Unlock")};
+  return {Method::Of<LockHandler>(kService, "Lock", {"/v3/lock/lock"}),
+          Method::Of<UnlockHandler>(kService, "Unlock", {"/v3/lock/unlock"})};
 }
 
 }  // namespace watchkv::api

@@ -57,28 +57,7 @@ class StatusHandler final : public SingleRequestHandler<etcdserverpb::StatusRequ
 
  private:
   void OnRequest(etcdserverpb::StatusRequest, std::string_view) override {
-    // Tools divide by the sizes, and an empty store does take a few pages.
-    constexpr std::uint64_t kEmptyStoreBytes = 20 << 10;
-    const node::Replica& replica = context_.replica;
-    const store::Usage usage = context_.store.usage();
-    etcdserverpb::StatusResponse status;
-    status.set_version(kEtcdVersion);
-    status.set_storageversion(kEtcdVersion);
-    status.set_watchkvversion(WATCHKV_VERSION);
-    status.set_dbsizeinuse(static_cast<std::int64_t>(kEmptyStoreBytes + usage.retained_bytes));
-    status.set_dbsize(status.dbsizeinuse() + static_cast<std::int64_t>(usage.wasted_bytes));
-    status.set_dbsizequota(static_cast<std::int64_t>(context_.settings.quota_bytes));
-    status.set_leader(replica.identity().member_id());
-    status.set_raftterm(replica.term());
-    status.set_raftindex(replica.applied_index());
-    status.set_raftappliedindex(status.raftindex());
-    status.mutable_downgradeinfo();
-    for (const internal::Alarm& alarm : replica.alarms().List()) {
-      status.add_errors(fmt::format("memberID:{} alarm:{} ", alarm.member().memberid(),
-                                    AlarmType_Name(alarm.member().alarm())));
-    }
-    if (context_.node.failed()) status.add_errors("watchkv: writes have stopped until a restart");
-    AnswerNow(status);
+    AnswerNow(StatusOf(context_));
   }
 };
 
@@ -150,14 +129,44 @@ class MemberListHandler final : public SingleRequestHandler<etcdserverpb::Member
 
 }  // namespace
 
+etcdserverpb::StatusResponse StatusOf(const Context& context) {
+  // Tools divide by the sizes, and an empty store does take a few pages.
+  constexpr std::uint64_t kEmptyStoreBytes = 20 << 10;
+  const node::Replica& replica = context.replica;
+  const store::Usage usage = context.store.usage();
+  etcdserverpb::StatusResponse status;
+  status.set_version(kEtcdVersion);
+  status.set_storageversion(kEtcdVersion);
+  status.set_watchkvversion(WATCHKV_VERSION);
+  status.set_dbsizeinuse(static_cast<std::int64_t>(kEmptyStoreBytes + usage.retained_bytes));
+  status.set_dbsize(status.dbsizeinuse() + static_cast<std::int64_t>(usage.wasted_bytes));
+  status.set_dbsizequota(static_cast<std::int64_t>(context.settings.quota_bytes));
+  status.set_leader(replica.identity().member_id());
+  status.set_raftterm(replica.term());
+  status.set_raftindex(replica.applied_index());
+  status.set_raftappliedindex(status.raftindex());
+  status.mutable_downgradeinfo();
+  for (const internal::Alarm& alarm : replica.alarms().List()) {
+    status.add_errors(fmt::format("memberID:{} alarm:{} ", alarm.member().memberid(),
+                                  AlarmType_Name(alarm.member().alarm())));
+  }
+  if (context.node.failed()) status.add_errors("watchkv: writes have stopped until a restart");
+  return status;
+}
+
 std::vector<Method> MaintenanceMethods() {
-  return {Method::Of<AlarmHandler>(kMaintenanceService, "Alarm"),
-          Method::Of<StatusHandler>(kMaintenanceService, "Status"),
-          Method::Of<DefragmentHandler>(kMaintenanceService, "Defragment"),
-          Method::Of<HashHandler<etcdserverpb::HashRequest>>(kMaintenanceService, "Hash"),
-          Method::Of<HashHandler<etcdserverpb::HashKVRequest>>(kMaintenanceService, "HashKV"),
-          Method::Of<MoveLeaderHandler>(kMaintenanceService, "MoveLeader"),
-          Method::Of<MemberListHandler>("etcdserverpb.Cluster", "MemberList")};
+  return {Method::Of<AlarmHandler>(kMaintenanceService, "Alarm", {"/v3/maintenance/alarm"}),
+          Method::Of<StatusHandler>(kMaintenanceService, "Status", {"/v3/maintenance/status"}),
+          Method::Of<DefragmentHandler>(kMaintenanceService, "Defragment",
+                                        {"/v3/maintenance/defragment"}),
+          Method::Of<HashHandler<etcdserverpb::HashRequest>>(kMaintenanceService, "Hash",
+                                                             {"/v3/maintenance/hash"}),
+          Method::Of<HashHandler<etcdserverpb::HashKVRequest>>(kMaintenanceService, "HashKV",
+                                                               {"/v3/maintenance/hashkv"}),
+          Method::Of<MoveLeaderHandler>(kMaintenanceService, "MoveLeader",
+                                        {"/v3/maintenance/transfer-leadership"}),
+          Method::Of<MemberListHandler>("etcdserverpb.Cluster", "MemberList",
+                                        {"/v3/cluster/member/list"})};
 }
 
 }  // namespace watchkv::api

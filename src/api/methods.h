@@ -7,6 +7,10 @@
 #include "api/context.h"
 #include "net/call.h"
 
+namespace google::protobuf {
+class MethodDescriptor;
+}
+
 namespace watchkv::api {
 
 inline constexpr std::string_view kMaintenanceService = "etcdserverpb.Maintenance";
@@ -15,8 +19,9 @@ inline constexpr std::string_view kObserverService = "watchkv.v1.Observers";
 
 struct Method {
   template <typename HandlerType>
-  static Method Of(std::string_view service, std::string_view name) {
-    return {service, name,
+  static Method Of(std::string_view service, std::string_view name,
+                   std::vector<std::string_view> http_paths = {}) {
+    return {service, name, std::move(http_paths),
             [](Context& context, net::Call& call) -> std::unique_ptr<net::CallHandler> {
               return std::make_unique<HandlerType>(context, call);
             }};
@@ -25,7 +30,11 @@ struct Method {
   // The full name, as in the .proto.
   std::string_view service;
   std::string_view name;
+  // Where the JSON gateway serves it.
+  std::vector<std::string_view> http_paths;
   std::unique_ptr<net::CallHandler> (*open)(Context&, net::Call&);
+  // Filled in by AllMethods.
+  const google::protobuf::MethodDescriptor* descriptor = nullptr;
 };
 
 // Everything that the server answers.
@@ -43,20 +52,33 @@ std::vector<Method> ObserverMethods();
 std::vector<Method> WorkerMethods();
 std::vector<Method> LeaseMethods();
 std::vector<Method> MaintenanceMethods();
+std::vector<Method> SnapshotMethods();
 std::vector<Method> LockMethods();
 std::vector<Method> ElectionMethods();
 std::vector<Method> HealthMethods();
 std::vector<Method> ReflectionMethods();
 
-// Opens calls from the table.
+// The answer to Maintenance.Status, without its header. Safe from any thread.
+etcdserverpb::StatusResponse StatusOf(const Context& context);
+
+// Opens one loop's calls from the table, and counts them.
 class Router final : public net::Router {
  public:
-  explicit Router(Context context) : context_(std::move(context)) {}
+  explicit Router(Context context) : context_(std::move(context)), stats_(AllMethods().size()) {}
 
   std::unique_ptr<net::CallHandler> Open(std::string_view path, net::Call& call) override;
+  bool Has(std::string_view path) const override;
+  // `method` is a row of AllMethods.
+  std::unique_ptr<net::CallHandler> Open(const Method& method, net::Call& call);
+
+  const Context& context() const { return context_; }
+  const net::MethodStats& stats(const Method& method) const { return stats_[RowOf(method)]; }
 
  private:
+  static std::size_t RowOf(const Method& method) { return &method - AllMethods().data(); }
+
   Context context_;
+  std::vector<net::MethodStats> stats_;
 };
 
 }  // namespace watchkv::api

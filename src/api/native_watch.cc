@@ -148,7 +148,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
 }  // namespace
 
 std::vector<Method> NativeWatchMethods() {
-  return {Method::Of<WatchHandler>(kNativeService, "Watch")};
+  return {Method::Of<WatchHandler>(kNativeService, "Watch", {"/watchkv/v1/watch"})};
 }
 
 }  // namespace watchkv::api

@@ -73,9 +73,9 @@ class ListHandler final : public SingleRequestHandler<v1::ListObserversRequest> 
 }  // namespace
 
 std::vector<Method> ObserverMethods() {
-  return {Method::Of<CreateHandler>(kObserverService, "Create"),
-          Method::Of<DeleteHandler>(kObserverService, "Delete"),
-          Method::Of<ListHandler>(kObserverService, "List")};
+  return {Method::Of<CreateHandler>(kObserverService, "Create", {"/watchkv/v1/observers/create"}),
+          Method::Of<DeleteHandler>(kObserverService, "Delete", {"/watchkv/v1/observers/delete"}),
+          Method::Of<ListHandler>(kObserverService, "List", {"/watchkv/v1/observers/list"})};
 }
 
 }  // namespace watchkv::api

@@ -95,9 +95,10 @@ class DetachHandler final : public SingleRequestHandler<v1::DetachRequest> {
 }  // namespace
 
 std::vector<Method> SyncMethods() {
-  return {Method::Of<AcknowledgeHandler>(kNativeService, "Acknowledge"),
-          Method::Of<KeepAliveHandler>(kNativeService, "KeepAlive"),
-          Method::Of<DetachHandler>(kNativeService, "Detach")};
+  return {
+      Method::Of<AcknowledgeHandler>(kNativeService, "Acknowledge", {"/watchkv/v1/acknowledge"}),
+      Method::Of<KeepAliveHandler>(kNativeService, "KeepAlive", {"/watchkv/v1/keepalive"}),
+      Method::Of<DetachHandler>(kNativeService, "Detach", {"/watchkv/v1/detach"})};
 }
 
 }  // namespace watchkv::api

@@ -194,8 +194,9 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
 }  // namespace
 
 std::vector<Method> WorkerMethods() {
-  return {Method::Of<WorkHandler>(kObserverService, "Work"),
-          Method::Of<CompleteHandler>(kObserverService, "Complete")};
+  return {Method::Of<WorkHandler>(kObserverService, "Work", {"/watchkv/v1/observers/work"}),
+          Method::Of<CompleteHandler>(kObserverService, "Complete",
+                                      {"/watchkv/v1/observers/complete"})};
 }
 
 }  // namespace watchkv::api

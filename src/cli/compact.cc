@@ -1,7 +1,7 @@
 #include <absl/strings/str_cat.h>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "cli/text.h"
 
 namespace watchkv::cli {
 

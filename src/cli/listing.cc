@@ -1,6 +1,6 @@
 #include "cli/listing.h"
 
-#include "cli/text.h"
+#include "base/text.h"
 
 namespace watchkv::cli {
 

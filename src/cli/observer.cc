@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "cli/text.h"
 
 namespace watchkv::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "cli/text.h"
+#include "base/text.h"
 
 namespace watchkv::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "base/text.h"
 #include "cli/child.h"
-#include "cli/text.h"
 
 namespace watchkv::cli {
 namespace {

@@ -1,6 +1,6 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
-#include "cli/text.h"
 
 namespace watchkv::cli {
 namespace {

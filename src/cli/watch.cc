@@ -2,9 +2,9 @@
 
 #include <atomic>
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/reaction.h"
-#include "cli/text.h"
 
 namespace watchkv::cli {
 namespace {

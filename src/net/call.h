@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "net/call_meter.h"
+
 namespace watchkv::net {
 
 // One RPC, as a service sees it. Use it only on its loop's thread. Work that outlasts a callback
@@ -34,6 +36,12 @@ class Call : public std::enable_shared_from_this<Call> {
   // ResumeReading delivers the waiting ones before it returns.
   virtual void PauseReading() = 0;
   virtual void ResumeReading() = 0;
+
+  // The router starts it, and the call keeps it up to date.
+  CallMeter& meter() { return meter_; }
+
+ private:
+  CallMeter meter_;
 };
 
 // The service's side of one call. It is destroyed when the call is over for any reason, but
@@ -58,6 +66,7 @@ class Router {
 
   // `path` is "/package.Service/Method". Returns null for an unknown one.
   virtual std::unique_ptr<CallHandler> Open(std::string_view path, Call& call) = 0;
+  virtual bool Has(std::string_view path) const = 0;
 };
 
 }  // namespace watchkv::net

@@ -2,6 +2,8 @@
 
 #include <boost/asio/write.hpp>
 
+#include "net/http1_session.h"
+#include "net/http2_session.h"
 #include "net/limits.h"
 
 namespace watchkv::net {
@@ -14,16 +16,15 @@ constexpr std::size_t kQuietBufferBytes = 4 << 10;
 
 }  // namespace
 
-void Connection::Start(Router& router, Task on_close) {
+void Connection::Start(Task on_close) {
   on_close_ = std::move(on_close);
-  session_.emplace(loop_, router, [this] { ScheduleWrite(); });
   input_.resize(kQuietBufferBytes);
-  ScheduleWrite();
   Read();
 }
 
 void Connection::Drain() {
-  if (session_) session_->Drain();
+  if (session_) return session_->Drain();
+  loop_.AtEndOfTurn([self = shared_from_this()] { self->Close(); });
 }
 
 void Connection::Close() {
@@ -36,20 +37,33 @@ void Connection::Close() {
 
 void Connection::Read() {
   // A client that is not taking its replies does not get to ask for more.
-  if (reading_ || writing_) return;
+  if (reading_ || writing_ || (session_ && !session_->wants_input())) return;
   reading_ = true;
   socket_.async_read_some(boost::asio::buffer(input_),
                           [self = shared_from_this()](const error_code& error, std::size_t size) {
                             self->reading_ = false;
-                            if (error || !self->session_) return self->Close();
+                            if (error || !self->socket_.is_open()) return self->Close();
                             self->OnRead(size);
                           });
 }
 
 void Connection::OnRead(std::size_t size) {
-  if (!session_->Receive({input_.data(), size})) return Close();
+  const std::string_view bytes(input_.data(), size);
+  if (!(session_ ? session_->Receive(bytes) : Greet(bytes))) return Close();
   if (size == input_.size()) input_.resize(std::min(size * 2, kMaxSocketReadBytes));
   Read();
+}
+
+bool Connection::Greet(std::string_view bytes) {
+  constexpr std::string_view kPreface = NGHTTP2_CLIENT_MAGIC;
+  first_bytes_ += bytes;
+  Task want_write = [this] { ScheduleWrite(); };
+  if (first_bytes_.starts_with(kPreface)) {
+    session_ = std::make_unique<Http2Session>(loop_, service_, std::move(want_write));
+  } else if (!kPreface.starts_with(first_bytes_)) {
+    session_ = MakeHttp1Session(loop_, service_, std::move(want_write));
+  }
+  return !session_ || session_->Receive(std::exchange(first_bytes_, {}));
 }
 
 void Connection::ScheduleWrite() {
@@ -65,8 +79,7 @@ void Connection::Write() {
   if (!session_->TakeOutput(output_)) return Close();
   if (output_.empty()) {
     if (output_.capacity() > kQuietBufferBytes) output_.shrink_to_fit();
-    if (session_->done()) Close();
-    return;
+    return session_->done() ? Close() : Read();
   }
   writing_ = true;
   // Asio's default hands the kernel only 64 KiB at a time.

@@ -13,10 +13,7 @@ namespace {
 using Headers = absl::InlinedVector<nghttp2_nv, 5>;
 
 nghttp2_nv Header(std::string_view name, std::string_view value) {
-  const auto bytes = [](std::string_view text) {
-    return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-  };
-  return {bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NO_COPY_NAME};
+  return Http2Header(name, value, NGHTTP2_NV_FLAG_NO_COPY_NAME);
 }
 
 Headers ResponseHeaders(std::string_view http_status = "200") {
@@ -29,16 +26,7 @@ GrpcCall::GrpcCall(Http2Session& session, std::int32_t stream_id)
     : session_(&session), stream_id_(stream_id), deadline_(session.loop()) {}
 
 void GrpcCall::OnHeader(std::string_view name, std::string_view value) {
-  // As HTTP/2 counts them.
-  header_bytes_ += name.size() + value.size() + 32;
-  if (header_bytes_ > kMaxHeaderBytes) {
-    status_.Update(absl::ResourceExhaustedError(
-        fmt::format("watchkv: request headers exceed {} bytes", kMaxHeaderBytes)));
-  } else if (name == ":path") {
-    path_ = value;
-  } else if (name == "content-type") {
-    is_grpc_ = value.starts_with("application/grpc");
-  } else if (name == "grpc-encoding") {
+  if (name == "grpc-encoding") {
     gzip_ = value == "gzip";
     if (!gzip_ && value != "identity") {
       status_.Update(absl::UnimplementedError(
@@ -62,12 +50,18 @@ std::string_view GrpcCall::metadata(std::string_view name) const {
   return {};
 }
 
-void GrpcCall::OnHeadersEnd(Router& router) {
+void GrpcCall::OnHeaders(const HeaderBlock& headers) {
+  headers.ForEach([this](std::string_view name, std::string_view value) { OnHeader(name, value); });
+  if (headers.too_large()) {
+    status_.Update(absl::ResourceExhaustedError(
+        fmt::format("watchkv: request headers exceed {} bytes", kMaxHeaderBytes)));
+  }
+  is_grpc_ = headers.is_grpc();
   if (!is_grpc_) status_.Update(absl::InvalidArgumentError("the content-type is not gRPC's"));
   status_.Update(session_->CheckBuffered());
   if (!status_.ok()) return Finish(status_);
-  handler_ = router.Open(path_, *this);
-  if (!handler_) Finish(absl::UnimplementedError("unknown method " + path_));
+  handler_ = session_->service().grpc->Open(headers.path(), *this);
+  if (!handler_) Finish(absl::UnimplementedError(fmt::format("unknown method {}", headers.path())));
 }
 
 void GrpcCall::OnData(std::string_view data) {
@@ -101,9 +95,10 @@ std::string_view GrpcCall::Deliver(std::string_view input) {
   delivering_ = true;
   std::string inflated;
   while (open() && !paused_ && !input.empty()) {
-    const auto message = TakeMessage(input, gzip_, inflated);
+    const auto message = TakeMessage(input, gzip_, session_->service().max_message_bytes, inflated);
     if (!message.ok()) Finish(message.status());
     if (!message.ok() || !*message) break;
+    meter().Received((*message)->size());
     handler_->OnMessage(**message);
   }
   delivering_ = false;
@@ -133,6 +128,7 @@ absl::Status GrpcCall::CheckRoom() const {
 
 void GrpcCall::Send(std::string message) {
   if (!open()) return;
+  meter().Sent(message.size());
   const std::size_t before = output_.bytes();
   output_.Push(std::move(message));
   session_->AddBuffered(output_.bytes() - before);
@@ -147,6 +143,7 @@ void GrpcCall::Send(std::string message) {
 void GrpcCall::Finish(const absl::Status& status) {
   if (!open()) return;
   finished_ = true;
+  meter().End(status.code());
   status_ = status;
   if (!responding_) SubmitStatus();
   WakeOutput();
@@ -211,12 +208,11 @@ void GrpcCall::OnDrain() {
 }
 
 void GrpcCall::OnResponseEnd() {
-  // Otherwise the stream would stay half open for as long as the client likes.
-  if (request_ended_) return;
-  nghttp2_submit_rst_stream(session_->raw(), NGHTTP2_FLAG_NONE, stream_id_, NGHTTP2_NO_ERROR);
+  if (!request_ended_) session_->StopRequest(stream_id_);
 }
 
 void GrpcCall::Detach() {
+  meter().End(absl::StatusCode::kCancelled);
   session_->RemoveBuffered(input_.size() + output_.bytes());
   session_ = nullptr;
   deadline_.Cancel();

@@ -1,19 +1,18 @@
 #pragma once
 
-#include <nghttp2/nghttp2.h>
-
 #include <cstdint>
 
 #include "net/call.h"
 #include "net/event_loop.h"
 #include "net/grpc_framing.h"
+#include "net/http2_stream.h"
 
 namespace watchkv::net {
 
 class Http2Session;
 
 // One HTTP/2 stream, spoken to as a gRPC call.
-class GrpcCall final : public Call {
+class GrpcCall final : public Call, public Http2Stream {
  public:
   GrpcCall(Http2Session& session, std::int32_t stream_id);
 
@@ -26,22 +25,18 @@ class GrpcCall final : public Call {
   void PauseReading() override { paused_ = true; }
   void ResumeReading() override;
 
-  // The rest is for the session, in the order in which a stream's life calls it.
-  void OnHeader(std::string_view name, std::string_view value);
-  void OnHeadersEnd(Router& router);
-  void OnData(std::string_view data);
-  void OnRequestEnd();
-  // Says how many bytes, up to `room`, MoveOutput will give. Follows nghttp2's read callback.
-  ssize_t PlanOutput(std::size_t room, std::uint32_t& flags);
-  // Returns whether that made the call writable again.
-  bool MoveOutput(std::string& out, std::size_t count);
-  void OnWritable();
-  void OnDrain();
-  void OnResponseEnd();
-  // The stream is gone. Destroys the handler.
-  void Detach();
+  void OnHeaders(const HeaderBlock& headers) override;
+  void OnData(std::string_view data) override;
+  void OnRequestEnd() override;
+  ssize_t PlanOutput(std::size_t room, std::uint32_t& flags) override;
+  bool MoveOutput(std::string& out, std::size_t count) override;
+  void OnWritable() override;
+  void OnDrain() override;
+  void OnResponseEnd() override;
+  void Detach() override;
 
  private:
+  void OnHeader(std::string_view name, std::string_view value);
   // Hands whole messages to the handler, and returns what is left.
   std::string_view Deliver(std::string_view input);
   void DeliverBuffered();
@@ -53,9 +48,7 @@ class GrpcCall final : public Call {
   const std::int32_t stream_id_;
   std::unique_ptr<CallHandler> handler_;
   Timer deadline_;
-  std::string path_;
   std::vector<std::pair<std::string, std::string>> metadata_;
-  std::size_t header_bytes_ = 0;
   // The first thing wrong with the headers; later, what the call finished with.
   absl::Status status_;
   std::string input_;

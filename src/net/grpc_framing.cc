@@ -9,30 +9,28 @@
 #include <boost/endian/conversion.hpp>
 #include <charconv>
 
-#include "net/limits.h"
-
 namespace watchkv::net {
 namespace {
 
 constexpr std::size_t kPrefixBytes = 5;
 
-absl::Status Inflate(std::string_view compressed, std::string& out) {
+absl::Status Inflate(std::string_view compressed, std::size_t max_bytes, std::string& out) {
   constexpr int kGzipOnly = MAX_WBITS + 16;
   z_stream gzip{.next_in = reinterpret_cast<const Bytef*>(compressed.data()),
                 .avail_in = static_cast<uInt>(compressed.size())};
   int state = inflateInit2(&gzip, kGzipOnly);
-  while (state == Z_OK && gzip.total_out <= kMaxMessageBytes) {
-    out.resize(std::min(2 * (gzip.total_out + compressed.size()) + 1, kMaxMessageBytes + 1));
+  while (state == Z_OK && gzip.total_out <= max_bytes) {
+    out.resize(std::min(2 * (gzip.total_out + compressed.size()) + 1, max_bytes + 1));
     gzip.next_out = reinterpret_cast<Bytef*>(&out[gzip.total_out]);
     gzip.avail_out = out.size() - gzip.total_out;
     state = inflate(&gzip, Z_NO_FLUSH);
   }
   out.resize(gzip.total_out);
   inflateEnd(&gzip);
-  if (out.size() > kMaxMessageBytes) {
+  if (out.size() > max_bytes) {
     return absl::ResourceExhaustedError(
         fmt::format("grpc: received message after decompression larger than max ({} vs. {})",
-                    out.size(), kMaxMessageBytes));
+                    out.size(), max_bytes));
   }
   if (state != Z_STREAM_END || gzip.avail_in != 0) {
     return absl::InternalError("grpc: failed to decompress the received message");
@@ -42,15 +40,18 @@ absl::Status Inflate(std::string_view compressed, std::string& out) {
 
 }  // namespace
 
+absl::Status CheckMessageSize(std::size_t size, std::size_t max_bytes) {
+  if (size <= max_bytes) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      fmt::format("grpc: received message larger than max ({} vs. {})", size, max_bytes));
+}
+
 Result<std::optional<std::string_view>> TakeMessage(std::string_view& input, bool gzip,
-                                                    std::string& scratch) {
+                                                    std::size_t max_bytes, std::string& scratch) {
   if (input.size() < kPrefixBytes) return std::nullopt;
   const auto* prefix = reinterpret_cast<const unsigned char*>(input.data());
   const std::size_t size = boost::endian::load_big_u32(prefix + 1);
-  if (size > kMaxMessageBytes) {
-    return absl::ResourceExhaustedError(
-        fmt::format("grpc: received message larger than max ({} vs. {})", size, kMaxMessageBytes));
-  }
+  WATCHKV_RETURN_IF_ERROR(CheckMessageSize(size, max_bytes));
   if (input.size() < kPrefixBytes + size) return std::nullopt;
   const std::string_view payload = input.substr(kPrefixBytes, size);
   input.remove_prefix(kPrefixBytes + size);
@@ -58,7 +59,7 @@ Result<std::optional<std::string_view>> TakeMessage(std::string_view& input, boo
   if (prefix[0] != 1 || !gzip) {
     return absl::InternalError("grpc: a message is flagged compressed, but not with gzip");
   }
-  WATCHKV_RETURN_IF_ERROR(Inflate(payload, scratch));
+  WATCHKV_RETURN_IF_ERROR(Inflate(payload, max_bytes, scratch));
   return scratch;
 }
 

@@ -15,10 +15,12 @@
 
 namespace watchkv::net {
 
+absl::Status CheckMessageSize(std::size_t size, std::size_t max_bytes);
+
 // Takes the first whole message off `input`, or returns nothing and leaves a partial one.
 // A compressed message is inflated into `scratch`, if `gzip` says that the call may have them.
 Result<std::optional<std::string_view>> TakeMessage(std::string_view& input, bool gzip,
-                                                    std::string& scratch);
+                                                    std::size_t max_bytes, std::string& scratch);
 
 // Messages on their way out, handed over in pieces of any size.
 class MessageQueue {

@@ -1,11 +1,10 @@
 #include "net/http2_session.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "base/check.h"
 #include "net/grpc_call.h"
+#include "net/http2_exchange.h"
 #include "net/limits.h"
 
 namespace watchkv::net {
@@ -43,17 +42,15 @@ struct Http2Session::Callbacks {
   static Http2Session& Self(void* user) { return *static_cast<Http2Session*>(user); }
 
   static int BeginHeaders(nghttp2_session*, const nghttp2_frame* frame, void* user) {
-    if (!OpensStream(*frame)) return 0;
-    const std::int32_t id = frame->hd.stream_id;
-    Self(user).calls_.emplace(id, std::make_shared<GrpcCall>(Self(user), id));
+    if (OpensStream(*frame)) Self(user).headers_.Clear();
     return 0;
   }
 
   static int Header(nghttp2_session*, const nghttp2_frame* frame, const std::uint8_t* name,
                     std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
                     std::uint8_t, void* user) {
-    GrpcCall* call = Self(user).Find(frame->hd.stream_id);
-    if (call && OpensStream(*frame)) call->OnHeader(Text(name, name_size), Text(value, value_size));
+    if (OpensStream(*frame))
+      Self(user).headers_.Add(Text(name, name_size), Text(value, value_size));
     return 0;
   }
 
@@ -61,20 +58,20 @@ struct Http2Session::Callbacks {
                   std::size_t size, void* user) {
     // One paused call must not hold up the others.
     nghttp2_session_consume_connection(session, size);
-    if (GrpcCall* call = Self(user).Find(id)) call->OnData(Text(data, size));
+    if (Http2Stream* stream = Self(user).Find(id)) stream->OnData(Text(data, size));
     return 0;
   }
 
   static int FrameReceived(nghttp2_session*, const nghttp2_frame* frame, void* user) {
-    GrpcCall* call = Self(user).Find(frame->hd.stream_id);
-    if (call && OpensStream(*frame)) call->OnHeadersEnd(Self(user).router_);
-    if (call && EndsStream(*frame)) call->OnRequestEnd();
+    if (OpensStream(*frame)) Self(user).OpenStream(frame->hd.stream_id);
+    if (!EndsStream(*frame)) return 0;
+    if (Http2Stream* stream = Self(user).Find(frame->hd.stream_id)) stream->OnRequestEnd();
     return 0;
   }
 
   static ssize_t PlanData(nghttp2_session*, std::int32_t, std::uint8_t*, std::size_t room,
                           std::uint32_t* flags, nghttp2_data_source* source, void*) {
-    return static_cast<GrpcCall*>(source->ptr)->PlanOutput(room, *flags);
+    return static_cast<Http2Stream*>(source->ptr)->PlanOutput(room, *flags);
   }
 
   static int SendData(nghttp2_session*, nghttp2_frame* frame, const std::uint8_t* frame_header,
@@ -82,7 +79,7 @@ struct Http2Session::Callbacks {
     constexpr std::size_t kFrameHeaderBytes = 9;
     Http2Session& self = Self(user);
     self.out_->append(Text(frame_header, kFrameHeaderBytes));
-    if (static_cast<GrpcCall*>(source->ptr)->MoveOutput(*self.out_, size)) {
+    if (static_cast<Http2Stream*>(source->ptr)->MoveOutput(*self.out_, size)) {
       self.writable_again_.push_back(frame->hd.stream_id);
     }
     return self.out_->size() < kSocketWriteBytes ? 0 : NGHTTP2_ERR_PAUSE;
@@ -90,12 +87,12 @@ struct Http2Session::Callbacks {
 
   static int FrameSent(nghttp2_session*, const nghttp2_frame* frame, void* user) {
     if (!EndsStream(*frame)) return 0;
-    if (GrpcCall* call = Self(user).Find(frame->hd.stream_id)) call->OnResponseEnd();
+    if (Http2Stream* stream = Self(user).Find(frame->hd.stream_id)) stream->OnResponseEnd();
     return 0;
   }
 
   static int StreamClosed(nghttp2_session*, std::int32_t id, std::uint32_t, void* user) {
-    if (auto closed = Self(user).calls_.extract(id)) closed.mapped()->Detach();
+    if (auto closed = Self(user).streams_.extract(id)) closed.mapped()->Detach();
     return 0;
   }
 
@@ -113,13 +110,13 @@ struct Http2Session::Callbacks {
   }
 };
 
-Http2Session::Http2Session(EventLoop& loop, Router& router, Task want_write)
-    : loop_(loop), router_(router), want_write_(std::move(want_write)) {
+Http2Session::Http2Session(EventLoop& loop, const Service& service, Task want_write)
+    : Session(loop, service, std::move(want_write)) {
   static const nghttp2_session_callbacks* const callbacks = Callbacks::Make();
   static const nghttp2_option* const options = MakeOptions();
   WATCHKV_CHECK(nghttp2_session_server_new2(&session_, callbacks, this, options) == 0);
   const std::array<nghttp2_settings_entry, 3> settings{{
-      {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, kMaxStreamsPerConnection},
+      {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, service.max_streams},
       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindowBytes},
       {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, kMaxHeaderBytes},
   }};
@@ -128,14 +125,16 @@ Http2Session::Http2Session(EventLoop& loop, Router& router, Task want_write)
 }
 
 Http2Session::~Http2Session() {
-  for (auto& [id, call] : calls_) call->Detach();
+  for (auto& [id, stream] : streams_) stream->Detach();
   nghttp2_session_del(session_);
 }
 
 bool Http2Session::Receive(std::string_view bytes) {
   WantWrite();
-  const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
-  return nghttp2_session_mem_recv(session_, data, bytes.size()) >= 0;
+  return reset_filter_.Pass(bytes, [this](std::string_view piece) {
+    const auto* data = reinterpret_cast<const std::uint8_t*>(piece.data());
+    return nghttp2_session_mem_recv(session_, data, piece.size()) >= 0;
+  });
 }
 
 bool Http2Session::TakeOutput(std::string& out) {
@@ -149,7 +148,7 @@ bool Http2Session::TakeOutput(std::string& out) {
   }
   // Handlers run only now, outside nghttp2's callbacks.
   for (const std::int32_t id : std::exchange(writable_again_, {})) {
-    if (GrpcCall* call = Find(id)) call->OnWritable();
+    if (Http2Stream* stream = Find(id)) stream->OnWritable();
   }
   return true;
 }
@@ -158,7 +157,7 @@ void Http2Session::Drain() {
   nghttp2_submit_goaway(session_, NGHTTP2_FLAG_NONE,
                         nghttp2_session_get_last_proc_stream_id(session_), NGHTTP2_NO_ERROR,
                         nullptr, 0);
-  for (auto& [id, call] : calls_) call->OnDrain();
+  for (auto& [id, stream] : streams_) stream->OnDrain();
   WantWrite();
 }
 
@@ -166,21 +165,28 @@ bool Http2Session::done() const {
   return nghttp2_session_want_read(session_) == 0 && nghttp2_session_want_write(session_) == 0;
 }
 
-nghttp2_data_provider Http2Session::BodyOf(GrpcCall& call) {
-  return {.source = {.ptr = &call}, .read_callback = Callbacks::PlanData};
+nghttp2_data_provider Http2Session::BodyOf(Http2Stream& stream) {
+  return {.source = {.ptr = &stream}, .read_callback = Callbacks::PlanData};
 }
 
-absl::Status Http2Session::CheckBuffered() const {
-  if (buffered_bytes_ <= kMaxBufferedBytesPerConnection) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      fmt::format("watchkv: this connection has over {} MiB of unfinished requests and unread "
-                  "replies",
-                  kMaxBufferedBytesPerConnection >> 20));
+void Http2Session::StopRequest(std::int32_t stream_id) {
+  nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream_id, NGHTTP2_NO_ERROR);
 }
 
-GrpcCall* Http2Session::Find(std::int32_t stream_id) {
-  const auto found = calls_.find(stream_id);
-  return found == calls_.end() ? nullptr : found->second.get();
+void Http2Session::OpenStream(std::int32_t stream_id) {
+  std::shared_ptr<Http2Stream>& stream = streams_[stream_id];
+  // A method's path with the wrong content type is told so in gRPC's terms.
+  if (service().has_grpc() && (headers_.is_grpc() || service().grpc->Has(headers_.path()))) {
+    stream = std::make_shared<GrpcCall>(*this, stream_id);
+  } else {
+    stream = std::make_shared<Http2Exchange>(*this, stream_id);
+  }
+  stream->OnHeaders(headers_);
+}
+
+Http2Stream* Http2Session::Find(std::int32_t stream_id) {
+  const auto found = streams_.find(stream_id);
+  return found == streams_.end() ? nullptr : found->second.get();
 }
 
 }  // namespace watchkv::net

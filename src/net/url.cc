@@ -1,5 +1,7 @@
 #include "net/url.h"
 
+#include <absl/strings/str_split.h>
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <boost/url/parse.hpp>
@@ -8,13 +10,30 @@
 #include "base/log.h"
 
 namespace watchkv::net {
+namespace {
+
+Result<std::string> Unescape(absl::string_view text, bool plus_is_space) {
+  const auto escaped = boost::urls::make_pct_string_view({text.data(), text.size()});
+  if (!escaped) return Invalid("a bad %-escape in " + Quoted({text.data(), text.size()}));
+  return escaped->decode({plus_is_space});
+}
+
+}  // namespace
 
 Result<Url> Url::Parse(std::string_view text) {
   const auto refuse = [text](std::string_view why) {
     return absl::InvalidArgumentError(fmt::format("bad URL {}: {}", Quoted(text), why));
   };
+  if (text.starts_with("https:") || text.starts_with("unixs:")) {
+    return refuse("TLS is not supported; use http://");
+  }
+  if (text.starts_with("unix:")) {
+    // As in etcd, unix://name:port is the file "name:port" in the working folder.
+    const std::string_view path = text.substr(text.starts_with("unix://") ? 7 : 5);
+    if (path.empty()) return refuse("expected unix://NAME or unix:///PATH");
+    return Url{.socket_path = std::string(path)};
+  }
   const auto url = boost::urls::parse_uri(text);
-  if (url && url->scheme() == "https") return refuse("TLS is not supported; use http://");
   if (!url || url->scheme() != "http" || url->host().empty() || url->port().empty() ||
       url->has_userinfo() || url->has_query() || url->has_fragment() || url->path().size() > 1) {
     return refuse("expected http://HOST:PORT");
@@ -25,8 +44,44 @@ Result<Url> Url::Parse(std::string_view text) {
 }
 
 std::string Url::ToString() const {
+  if (!socket_path.empty()) return "unix://" + socket_path;
   if (host.find(':') != std::string::npos) return fmt::format("http://[{}]:{}", host, port);
   return fmt::format("http://{}:{}", host, port);
+}
+
+// Boost's parser for a whole target refuses characters that browsers and curl leave unescaped.
+Result<Target> Target::Parse(std::string_view text) {
+  using Halves = std::pair<absl::string_view, absl::string_view>;
+  // What is sent to a proxy starts with the scheme and the host.
+  if (constexpr std::string_view kScheme = "http://"; text.starts_with(kScheme)) {
+    text.remove_prefix(std::min(text.size(), text.find('/', kScheme.size())));
+  }
+  const Halves whole =
+      absl::StrSplit(absl::string_view(text.data(), text.size()), absl::MaxSplits('?', 1));
+  Target target;
+  WATCHKV_ASSIGN_OR_RETURN(target.path, Unescape(whole.first, /*plus_is_space=*/false));
+  for (const absl::string_view parameter : absl::StrSplit(whole.second, '&', absl::SkipEmpty())) {
+    const Halves halves = absl::StrSplit(parameter, absl::MaxSplits('=', 1));
+    auto& [name, value] = target.query.emplace_back();
+    WATCHKV_ASSIGN_OR_RETURN(name, Unescape(halves.first, /*plus_is_space=*/true));
+    WATCHKV_ASSIGN_OR_RETURN(value, Unescape(halves.second, /*plus_is_space=*/true));
+  }
+  return target;
+}
+
+bool Target::Has(std::string_view name) const {
+  return std::ranges::any_of(query, [name](const auto& given) { return given.first == name; });
+}
+
+bool Target::Has(std::string_view name, std::string_view value) const {
+  return std::ranges::any_of(
+      query, [=](const auto& given) { return given.first == name && given.second == value; });
+}
+
+bool IsIpAddress(const std::string& host) {
+  in6_addr address{};
+  return inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+         inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
 }  // namespace watchkv::net

@@ -27,6 +27,7 @@ Node::~Node() {
 
 void Node::Submit(Bundle bundle) {
   waiting_bytes_ += bundle.weight();
+  replica_.stats().pending += bundle.callbacks.size();
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(std::move(bundle));
@@ -93,6 +94,7 @@ void Node::Answer(std::vector<state::Answer> answers) {
     outcomes.emplace_back(std::move(caller.mapped().callback), std::move(answer.outcome));
   }
   for (auto& [loop, outcomes] : by_loop) {
+    replica_.stats().pending -= outcomes.size();
     loop->Post([outcomes = std::move(outcomes)]() mutable {
       for (auto& [callback, outcome] : outcomes) callback(std::move(outcome));
     });
@@ -108,6 +110,7 @@ void Node::Fail(const absl::Status& cause) {
   }
   std::vector<state::Answer> answers;
   for (const auto& [ticket, caller] : callers_) answers.push_back({ticket, failure_});
+  replica_.stats().failed += answers.size();
   Answer(std::move(answers));
 }
 

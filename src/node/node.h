@@ -53,6 +53,7 @@ class Node {
 
   void Submit(Bundle bundle);
   bool overloaded() const { return waiting_bytes_ > kMaxWaitingBytes; }
+  void CountRefusal() { ++replica_.stats().failed; }
   // The disk has failed, and every write is refused.
   bool failed() const { return failed_; }
 

@@ -17,7 +17,10 @@ class Proposer {
     const bool urgent = (kind == internal::Command::kAcknowledge && request.size() < kSmallBytes) ||
                         kind == internal::Command::kEndSession ||
                         kind == internal::Command::kRenew || kind == internal::Command::kEndLease;
-    if (node_.overloaded() && !urgent) return done(Refuse(Refusal::kTooManyRequests));
+    if (node_.overloaded() && !urgent) {
+      node_.CountRefusal();
+      return done(Refuse(Refusal::kTooManyRequests));
+    }
     if (gathered_.callbacks.empty()) {
       gathered_.loop = &loop_;
       loop_.AtEndOfTurn([this] { node_.Submit(std::exchange(gathered_, {})); });

@@ -1,8 +1,8 @@
 #include "node/replica.h"
 
 #include "base/check.h"
-#include "base/random_id.h"
 #include "disk/meta.h"
+#include "node/founding.h"
 
 namespace watchkv::node {
 namespace {
@@ -43,18 +43,13 @@ absl::Status Replica::Load(const Options& options) {
 }
 
 absl::Status Replica::Initialize(const std::string& peer_url) {
-  internal::Identity identity;
-  identity.set_cluster_id(RandomId());
-  identity.set_member_id(RandomId());
-  disk::PutMeta(*batch_, identity);
-  WATCHKV_RETURN_IF_ERROR(batch_->Write());
-  WATCHKV_RETURN_IF_ERROR(database_->Flush());
-  WATCHKV_RETURN_IF_ERROR(Consensus::Bootstrap(folder_.log_path(), identity.member_id(), peer_url));
-  return folder_.MarkReady();
+  return FoundStore(folder_, *database_, peer_url);
 }
 
 Result<Replica::Applied> Replica::Write(std::string commands) {
+  const auto started = std::chrono::steady_clock::now();
   WATCHKV_RETURN_IF_ERROR(consensus_->Propose(std::move(commands)));
+  stats_.log_syncs.Add(std::chrono::steady_clock::now() - started);
   // A lone member's own sync is the quorum.
   const std::optional<std::string> committed = consensus_->TakeCommitted();
   WATCHKV_CHECK(committed.has_value());
@@ -68,7 +63,12 @@ Result<Replica::Applied> Replica::Apply(std::string_view commands, state::Audien
   WATCHKV_ASSIGN_OR_RETURN(applied.effects, machine_->Apply(index, commands, audience));
   // Written apart from the data, a crash in between would skip this entry or apply it twice.
   disk::PutMeta(*batch_, consensus_->position());
+  const auto started = std::chrono::steady_clock::now();
   WATCHKV_ASSIGN_OR_RETURN(applied.changes, store_->writer().Commit(*batch_));
+  stats_.store_commits.Add(std::chrono::steady_clock::now() - started);
+  for (const store::Change& change : applied.changes->changes) {
+    (change.deleted ? stats_.deletes : stats_.puts).Add();
+  }
   applied_index_ = index;
   if (applied.changes->window.compacted != compacted) store_->compactor().Wake();
   return applied;

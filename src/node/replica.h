@@ -6,12 +6,23 @@
 #include <string>
 #include <vector>
 
+#include "base/histogram.h"
 #include "disk/data_folder.h"
 #include "replication/consensus.h"
 #include "state/machine.h"
 #include "store/store.h"
 
 namespace watchkv::node {
+
+// For metrics.
+struct WriteStats {
+  Histogram log_syncs;
+  Histogram store_commits;
+  Counter puts;
+  Counter deletes;
+  std::atomic<std::uint64_t> pending = 0;
+  std::atomic<std::uint64_t> failed = 0;
+};
 
 // One data folder, open: the log, the store, and the order in which they may be written.
 // For one thread. After a failure, write no more.
@@ -48,6 +59,7 @@ class Replica {
   const disk::Path& data_dir() const { return folder_.path(); }
   const state::Leases& leases() const { return machine_->leases(); }
   const state::Alarms& alarms() const { return machine_->alarms(); }
+  WriteStats& stats() { return stats_; }
   std::uint64_t applied_index() const { return applied_index_; }
   const internal::Identity& identity() const { return identity_; }
   std::uint64_t term() const { return consensus_->term(); }
@@ -67,6 +79,7 @@ class Replica {
   std::unique_ptr<store::Store> store_;
   std::optional<state::Machine> machine_;
   std::atomic<std::uint64_t> applied_index_ = 0;
+  WriteStats stats_;
 };
 
 }  // namespace watchkv::node

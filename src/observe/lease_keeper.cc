@@ -22,6 +22,7 @@ constexpr std::size_t kStepsPerTurn = 4096;
 LeaseKeeper::Time LeaseKeeper::After(milliseconds delay) { return Now() + delay + 1ms; }
 
 void LeaseKeeper::On(const state::LeaseGranted& notice) {
+  if (!notice.remaining_ms) ++tally_.granted;
   const milliseconds ttl = seconds(notice.ttl_seconds);
   const milliseconds remaining = notice.remaining_ms ? milliseconds(*notice.remaining_ms) : ttl;
   Lease& lease = leases_[notice.lease] = {
@@ -34,6 +35,7 @@ void LeaseKeeper::On(const state::LeaseGranted& notice) {
 }
 
 void LeaseKeeper::On(const state::LeaseEnded& notice) {
+  ++tally_.ended;
   auto ended = leases_.extract(notice.lease);
   queue_.erase({ended.mapped().queued_for, notice.lease});
   Disinherit(ended.mapped());
@@ -99,6 +101,7 @@ void LeaseKeeper::ExpireSome() {
 void LeaseKeeper::Expire(std::int64_t id, Lease& lease) {
   lease.expiring = true;
   ++expiring_;
+  ++tally_.expired;
   internal::EndLease command;
   command.set_id(id);
   command.set_expired_grant(lease.grant);

@@ -18,6 +18,11 @@ class LeaseKeeper {
     std::int64_t ttl_seconds;
     std::int64_t remaining_seconds;
   };
+  struct Tally {
+    std::uint64_t granted = 0;
+    std::uint64_t ended = 0;
+    std::uint64_t expired = 0;
+  };
   // Told the TTL, or zero if the lease is gone.
   using OnRenewed = absl::AnyInvocable<void(Result<std::int64_t>)>;
 
@@ -33,6 +38,7 @@ class LeaseKeeper {
   // The first to expire comes first.
   std::vector<std::int64_t> List() const;
   std::size_t size() const { return leases_.size(); }
+  const Tally& tally() const { return tally_; }
 
  private:
   // Milliseconds, because the longest lease does not fit the clock's nanoseconds.
@@ -61,6 +67,7 @@ class LeaseKeeper {
   node::Proposer proposer_;
   absl::flat_hash_map<std::int64_t, Lease> leases_;
   absl::btree_set<std::pair<Time, std::int64_t>> queue_;
+  Tally tally_;
   std::size_t inherited_ = 0;
   // Proposed, and not yet applied.
   std::size_t expiring_ = 0;

@@ -76,6 +76,7 @@ void SessionMonitor::Check(std::uint64_t session, Clocks& clocks) {
     return clocks.alarm.Start(left, [this, session, &clocks] { Check(session, clocks); });
   }
   clocks.evicting = true;
+  ++evictions_;
 
   internal::EndSession command;
   command.set_id(session);

@@ -36,6 +36,8 @@ class SessionMonitor {
   // `on_end` runs at once if the session is over already.
   void AwaitEnd(std::uint64_t session, OnEnd on_end);
 
+  std::uint64_t evictions() const { return evictions_; }
+
  private:
   struct Clocks {
     explicit Clocks(net::EventLoop& loop) : alarm(loop) {}
@@ -66,6 +68,7 @@ class SessionMonitor {
   net::EventLoop& loop_;
   node::Proposer proposer_;
   std::map<std::uint64_t, Clocks> sessions_;
+  std::uint64_t evictions_ = 0;
 };
 
 }  // namespace watchkv::observe

@@ -1,6 +1,5 @@
 #include "server/server.h"
 
-#include <absl/strings/str_join.h>
 #include <fmt/core.h>
 #include <sched.h>
 
@@ -8,9 +7,11 @@
 
 #include "api/methods.h"
 #include "base/log.h"
-#include "net/tcp_server.h"
+#include "http/routes.h"
+#include "net/limits.h"
 #include "node/auto_compactor.h"
 #include "node/space_monitor.h"
+#include "server/addresses.h"
 #include "server/process.h"
 
 namespace watchkv::server {
@@ -30,37 +31,34 @@ unsigned NetworkThreads(const Config& config) {
   return std::clamp(UsableCores() / 2, 1U, kMostByDefault);
 }
 
-Result<std::vector<net::Url>> ParseUrls(std::string_view flag,
-                                        const std::vector<std::string>& texts) {
-  std::vector<net::Url> urls;
-  for (const std::string& text : texts) {
-    Result<net::Url> url = net::Url::Parse(text);
-    if (!url.ok()) {
-      return absl::InvalidArgumentError(
-          fmt::format("{}: {}", flag, std::string(url.status().message())));
-    }
-    urls.push_back(*std::move(url));
-  }
-  return urls;
-}
-
 api::Settings SettingsOf(const Config& config, const node::Replica& replica,
-                         const std::vector<net::Url>& client_urls,
-                         const std::vector<net::Url>& peer_urls) {
+                         const Addresses& addresses) {
   api::Settings settings{.max_request_bytes = config.max_request_bytes,
                          .max_txn_ops = config.max_txn_ops,
                          .quota_bytes = config.quota_backend_bytes,
                          .progress_notify_interval = config.watch_progress_notify_interval};
   settings.member.set_id(replica.identity().member_id());
   settings.member.set_name(config.name);
-  for (const net::Url& url : client_urls) settings.member.add_clienturls(url.ToString());
-  for (const net::Url& url : peer_urls) settings.member.add_peerurls(url.ToString());
+  for (const net::Url& url : addresses.client_urls()) {
+    settings.member.add_clienturls(url.ToString());
+  }
+  for (const net::Url& url : addresses.peers) settings.member.add_peerurls(url.ToString());
   return settings;
 }
 
-std::string Join(const std::vector<net::Url>& urls) {
-  return absl::StrJoin(urls, ",",
-                       [](std::string* out, const auto& url) { *out += url.ToString(); });
+http::Guard GuardOf(const Config& config, const Addresses& addresses) {
+  std::vector<std::string> hosts = addresses.HostNames();
+  hosts.insert(hosts.end(), config.host_whitelist.begin(), config.host_whitelist.end());
+  return {config.cors, hosts};
+}
+
+net::Service ServiceOf(const Config& config, api::Router& grpc, http::Routes& http) {
+  const std::uint32_t streams = config.max_concurrent_streams;
+  return {
+      .grpc = &grpc,
+      .http = &http,
+      .max_message_bytes = config.max_request_bytes + net::kMessageSlackBytes,
+      .max_streams = std::min(streams != 0 ? streams : UINT32_MAX, net::kMaxStreamsPerConnection)};
 }
 
 disk::Path DataFolderOf(const Config& config) {
@@ -78,7 +76,8 @@ std::string EncodeOrigin(const node::Replica& replica) {
 
 // Runs the threads until a stop signal. Each object here outlives the threads that use it.
 void Serve(const Config& config, const api::Settings& settings, node::Replica& replica,
-           std::deque<net::EventLoop>& loops, net::TcpServer& tcp, const std::string& addresses) {
+           std::deque<net::EventLoop>& loops, net::SocketServer& sockets,
+           const Addresses& addresses) {
   std::deque<watch::Hub> hubs;
   std::deque<api::Router> routers;
   std::optional<observe::Coordinator> coordinator;
@@ -96,7 +95,13 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
       loops.front(), node, replica.store(),
       {config.auto_compaction_period, config.auto_compaction_revisions});
 
-  std::vector<net::TcpServer::Worker> workers;
+  const http::Guard guard = GuardOf(config, addresses);
+  std::deque<http::Routes> routes;
+  std::optional<metrics::Scraper> scraper;
+  WorkerPool transcoders("transcoder", std::clamp(UsableCores(), 2U, 16U));
+  scraper.emplace(transcoders);
+
+  std::vector<net::SocketServer::Worker> workers;
   std::vector<std::jthread> threads;
   for (std::size_t i = 0; i < loops.size(); ++i) {
     routers.emplace_back(api::Context{.settings = settings,
@@ -110,33 +115,33 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
                                       .coordinator = *coordinator,
                                       .store_id = replica.identity().cluster_id(),
                                       .origin = EncodeOrigin(replica)});
-    workers.push_back({&loops[i], &routers.back()});
+    scraper->Add(routers.back());
+    routes.emplace_back(http::Context{.loop = loops[i],
+                                      .methods = routers.back(),
+                                      .transcoders = transcoders,
+                                      .guard = guard,
+                                      .scraper = *scraper,
+                                      .gateway_enabled = config.enable_grpc_gateway});
+    workers.push_back({&loops[i], ServiceOf(config, routers.back(), routes.back())});
     threads.push_back(StartThread("network", [&loop = loops[i]] { loop.Run(); }));
   }
 
   CatchStopSignals();
-  tcp.Start(workers);
-  LogInfo("ready to serve client requests on " + addresses);
+  sockets.Start(workers);
+  if (!addresses.http.empty()) LogInfo("serving HTTP on " + Join(addresses.http));
+  if (!addresses.metrics.empty()) LogInfo("serving metrics on " + Join(addresses.metrics));
+  LogInfo("ready to serve client requests on " + Join(addresses.clients));
+  AnnounceReady();
   AwaitStopSignal();
   LogInfo("stopping");
-  tcp.Shutdown(kDrainGrace);
+  sockets.Shutdown(kDrainGrace);
   for (net::EventLoop& loop : loops) loop.Stop();
 }
 
 }  // namespace
 
 absl::Status Run(const Config& config) {
-  WATCHKV_ASSIGN_OR_RETURN(auto listened,
-                           ParseUrls("--listen-client-urls", config.listen_client_urls));
-  WATCHKV_ASSIGN_OR_RETURN(const auto advertised,
-                           ParseUrls("--advertise-client-urls", config.advertise_client_urls));
-  WATCHKV_ASSIGN_OR_RETURN(const auto listened_by_peers,
-                           ParseUrls("--listen-peer-urls", config.listen_peer_urls));
-  WATCHKV_ASSIGN_OR_RETURN(auto peer_urls, ParseUrls("--initial-advertise-peer-urls",
-                                                     config.initial_advertise_peer_urls));
-  if (peer_urls.empty()) peer_urls = listened_by_peers;
-  if (peer_urls.empty()) peer_urls.push_back({"localhost", 2380});
-  if (listened.empty()) return absl::InvalidArgumentError("--listen-client-urls names no URL");
+  WATCHKV_ASSIGN_OR_RETURN(Addresses addresses, Addresses::Of(config));
   if (config.watch_progress_notify_interval.count() <= 0) {
     return absl::InvalidArgumentError("--watch-progress-notify-interval must be above zero");
   }
@@ -144,23 +149,19 @@ absl::Status Run(const Config& config) {
 
   // Ports come first, so that a busy one leaves no data folder behind.
   std::deque<net::EventLoop> loops(NetworkThreads(config));
-  net::TcpServer tcp(loops.front());
-  for (net::Url& url : listened) {
-    WATCHKV_ASSIGN_OR_RETURN(url, tcp.Listen(url));
-  }
+  net::SocketServer sockets(loops.front());
+  WATCHKV_RETURN_IF_ERROR(addresses.Listen(sockets));
   const disk::Path data_dir = DataFolderOf(config);
   WATCHKV_ASSIGN_OR_RETURN(const auto replica,
                            node::Replica::Open({.data_dir = data_dir,
-                                                .peer_url = peer_urls.front().ToString(),
+                                                .peer_url = addresses.peers.front().ToString(),
                                                 .cache_bytes = config.cache_bytes}));
 
-  const std::vector<net::Url>& client_urls = advertised.empty() ? listened : advertised;
   LogInfo(fmt::format("member {} is at revision {} in {}, advertised as {}", Quoted(config.name),
                       replica->store().window().current, Quoted(data_dir.native()),
-                      Join(client_urls)));
-  if (!listened_by_peers.empty()) LogInfo("a lone member opens no peer port");
-  Serve(config, SettingsOf(config, *replica, client_urls, peer_urls), *replica, loops, tcp,
-        Join(listened));
+                      Join(addresses.client_urls())));
+  if (!config.listen_peer_urls.empty()) LogInfo("a lone member opens no peer port");
+  Serve(config, SettingsOf(config, *replica, addresses), *replica, loops, sockets, addresses);
   return absl::OkStatus();
 }
 

@@ -13,6 +13,22 @@
 
 namespace watchkv::watch {
 
+// The watchers of some hubs, for metrics.
+struct Census {
+  std::uint64_t& OfMode(const Watcher& watcher) {
+    return watcher.session != 0 ? sync : watcher.latest ? latest : every;
+  }
+
+  std::uint64_t every = 0;
+  std::uint64_t latest = 0;
+  std::uint64_t sync = 0;
+  std::uint64_t behind = 0;
+  Revision max_lag = 0;
+  std::uint64_t streams = 0;
+  // Sent so far.
+  std::uint64_t events = 0;
+};
+
 // The subject, for the watchers of one network thread: it hears of each commit and tells those
 // who select its keys. Each loop has its own, so matching needs no lock and never delays the
 // writer. Apart from Notify, it is for its loop's thread only.
@@ -29,6 +45,9 @@ class Hub {
 
   // Live watchers have been given everything up to here. It trails the store's by a moment.
   Revision revision() const { return recent_.revision(); }
+
+  // Costs a step for each stream, and for each watcher that is behind.
+  void AddTo(Census& census) const;
 
  private:
   friend class Stream;
@@ -53,6 +72,8 @@ class Hub {
   std::size_t inbox_bytes_ = 0;
   bool inbox_overflowed_ = false;
 
+  // Only the modes and the events are kept up to date.
+  Census census_;
   RecentChanges recent_;
   Revision compacted_;
   match::Matcher matcher_;

@@ -38,6 +38,7 @@ void Stream::Add(std::unique_ptr<Watcher> added) {
   if (watcher.next.revision > reader.window().current + 1) {
     future_starts_[watcher.id] = watcher.next.revision;
   }
+  ++hub_.census_.OfMode(watcher);
   watchers_.emplace(watcher.id, std::move(added));
   if (watcher.options.progress && !progress_timer_.running()) {
     progress_timer_.Start(progress_interval_, [this] { OnProgressInterval(); });
@@ -74,6 +75,7 @@ void Stream::Remove(Watcher& watcher) {
     }
     behind_.erase(watcher.place_in_queue);
   }
+  --hub_.census_.OfMode(watcher);
   const std::int64_t id = watcher.id;
   future_starts_.erase(id);
   watchers_.erase(id);
@@ -108,6 +110,7 @@ void Stream::DeliverLive(Watcher& watcher, std::span<const Change* const> change
   if (!CanSend()) return FallBehind(watcher, changes.front()->id);
   watcher.next = {hub_.revision() + 1};
   watcher.idle = false;
+  hub_.census_.events += changes.size();
   sink_.SendChanges(watcher, changes, /*more=*/false);
 }
 
@@ -203,6 +206,7 @@ void Stream::SendChunk(Watcher& watcher, const Chunk& chunk) {
   if (latest && watcher.next.revision > latest->batch->last) latest->batch.reset();
   if (!chunk.changes().empty()) {
     watcher.idle = false;
+    hub_.census_.events += chunk.changes().size();
     sink_.SendChanges(watcher, chunk.changes(), chunk.more());
   }
   if (latest && !latest->batch && std::exchange(latest->mark_owed, false)) {

@@ -20,7 +20,7 @@ TEST(GrpcFraming, MessagesSurviveAnyCutting) {
     if (sent.size() < 2'000 && dice.OneIn(2)) queue.Push(sent.emplace_back(dice.Text("ab", 0, 20)));
     queue.MoveTo(wire, std::min<std::size_t>(queue.bytes(), dice.Below(16)));
     std::string_view rest = wire;
-    while (const auto message = TakeMessage(rest, false, scratch).value()) {
+    while (const auto message = TakeMessage(rest, false, 2 << 20, scratch).value()) {
       received.emplace_back(*message);
     }
     wire = std::string(rest);
@@ -31,7 +31,7 @@ TEST(GrpcFraming, MessagesSurviveAnyCutting) {
 TEST(GrpcFraming, AnOversizeMessageIsRefusedFromItsPrefix) {
   std::string_view prefix("\0\x7f\0\0\0", 5);
   std::string scratch;
-  EXPECT_EQ(TakeMessage(prefix, false, scratch).status().code(),
+  EXPECT_EQ(TakeMessage(prefix, false, 2 << 20, scratch).status().code(),
             absl::StatusCode::kResourceExhausted);
 }
 

@@ -1,11 +1,11 @@
-#include "cli/text.h"
+#include "base/text.h"
 
 #include <absl/strings/escaping.h>
 
 #include <boost/locale/utf.hpp>
 #include <nlohmann/json.hpp>
 
-namespace watchkv::cli {
+namespace watchkv {
 namespace {
 
 namespace utf = boost::locale::utf;
@@ -92,4 +92,4 @@ std::string JsonLine(const JsonObject& fields) {
   return line + '\n';
 }
 
-}  // namespace watchkv::cli
+}  // namespace watchkv

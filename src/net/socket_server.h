@@ -4,26 +4,27 @@
 #include <vector>
 
 #include "base/status.h"
-#include "net/call.h"
 #include "net/event_loop.h"
+#include "net/service.h"
 #include "net/url.h"
 
 namespace watchkv::net {
 
 // Accepts connections and deals them out to the loops in turn. Call it from outside the loops.
-class TcpServer {
+class SocketServer {
  public:
   struct Worker {
     EventLoop* loop;
-    Router* router;
+    Service service;
   };
 
   // Ports are accepted on `loop`.
-  explicit TcpServer(EventLoop& loop);
-  ~TcpServer();
+  explicit SocketServer(EventLoop& loop);
+  ~SocketServer();
 
   // Takes the port, and returns the address that it really got. Clients wait until Start.
-  Result<Url> Listen(const Url& url);
+  // Fails with ALREADY_EXISTS if the port is busy.
+  Result<Url> Listen(const Url& url, Offer offer);
   void Start(const std::vector<Worker>& workers);
   // Lets calls in progress finish for up to `grace`, and returns once every connection is closed.
   // The loops must be running.

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-namespace watchkv::cli {
+namespace watchkv {
 
 // Writes control characters, backslashes and bytes that are not UTF-8 as C escapes.
 std::string Escape(std::string_view bytes);
@@ -26,4 +26,4 @@ struct JsonField {
 // One object and a newline, with the fields in order. Bytes that are not UTF-8 go in NAME_base64.
 std::string JsonLine(const JsonObject& fields);
 
-}  // namespace watchkv::cli
+}  // namespace watchkv

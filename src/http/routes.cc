@@ -1,0 +1,73 @@
+#include "http/routes.h"
+
+#include <fmt/core.h>
+
+#include "http/errors.h"
+#include "http/event_stream.h"
+#include "http/gateway.h"
+#include "http/probes.h"
+
+namespace watchkv::http {
+namespace {
+
+using net::Offer;
+
+bool IsPage(std::string_view path, Offer offer) {
+  if (offer == Offer::kGrpc) return false;
+  return path == "/metrics" || IsProbePath(path) ||
+         (path == "/version" && offer != Offer::kMonitoring);
+}
+
+std::string NotFoundText(Offer offer) {
+  if (offer == Offer::kGrpc) return "this port serves only gRPC; see --listen-client-http-urls\n";
+  return "404 page not found\n";
+}
+
+}  // namespace
+
+std::shared_ptr<net::ExchangeHandler> Routes::Open(const std::shared_ptr<net::Exchange>& exchange) {
+  if (!context_.guard.Admit(*exchange)) return nullptr;
+  const net::HttpRequest& request = exchange->request();
+  const Result<net::Target> target = net::Target::Parse(request.target);
+  if (!target.ok()) {
+    RespondWithError(*exchange, target.status());
+    return nullptr;
+  }
+  const Offer offer = exchange->service().offer;
+  const bool has_data =
+      context_.gateway_enabled && (offer == Offer::kEverything || offer == Offer::kHttp);
+  if (has_data && target->path == kWatchPath && request.method == "GET") {
+    return OpenEventStream(context_, exchange, *target);
+  }
+  if (has_data && IsGatewayPath(target->path)) return OpenGateway(context_, exchange, target->path);
+  if (IsPage(target->path, offer)) {
+    AnswerPage(exchange, *target);
+  } else {
+    exchange->Respond(404, net::kPlainText, NotFoundText(offer));
+  }
+  return nullptr;
+}
+
+void Routes::AnswerPage(const std::shared_ptr<net::Exchange>& exchange, const net::Target& target) {
+  const std::string& method = exchange->request().method;
+  if (method != "GET" && method != "HEAD") {
+    exchange->AddHeader("Allow", "GET, HEAD");
+    return exchange->Respond(405, net::kPlainText, "Method Not Allowed\n");
+  }
+  if (target.path == "/version") {
+    return exchange->Respond(
+        200, kJson,
+        fmt::format(R"({{"etcdserver":"{0}","etcdcluster":"{0}","storage":"{0}","watchkv":"{1}"}})",
+                    api::kEtcdVersion, api::StatusOf(context_.methods.context()).watchkvversion()));
+  }
+  if (target.path != "/metrics") return AnswerProbe(context_.methods.context(), *exchange, target);
+  context_.scraper.Scrape(
+      context_.loop, [weak = std::weak_ptr(exchange)](Result<std::string> page) {
+        const auto asker = weak.lock();
+        if (!asker) return;
+        if (!page.ok()) return RespondWithError(*asker, page.status());
+        asker->Respond(200, "text/plain; version=0.0.4; charset=utf-8", *std::move(page));
+      });
+}
+
+}  // namespace watchkv::http

@@ -1,0 +1,61 @@
+#include "metrics/scraper.h"
+
+#include "metrics/process.h"
+#include "metrics/sections.h"
+
+namespace watchkv::metrics {
+namespace {
+
+constexpr int kMaxScrapesUnderWay = 32;
+
+}  // namespace
+
+struct Scraper::Round {
+  net::EventLoop& asker;
+  OnPage done;
+  watch::Census census;
+  Page page;
+};
+
+void Scraper::Scrape(net::EventLoop& loop, OnPage done) const {
+  if (++under_way_ > kMaxScrapesUnderWay) {
+    --under_way_;
+    return done(absl::ResourceExhaustedError("watchkv: too many scrapes are under way"));
+  }
+  VisitHub(0, std::make_unique<Round>(loop, std::move(done)));
+}
+
+void Scraper::VisitHub(std::size_t index, std::unique_ptr<Round> round) const {
+  if (index == routers_.size()) return VisitCoordinator(std::move(round));
+  const api::Context& context = routers_[index]->context();
+  context.loop.Post([this, index, &hub = context.hub, round = std::move(round)]() mutable {
+    hub.AddTo(round->census);
+    VisitHub(index + 1, std::move(round));
+  });
+}
+
+void Scraper::VisitCoordinator(std::unique_ptr<Round> round) const {
+  observe::Coordinator& coordinator = routers_.front()->context().coordinator;
+  coordinator.loop().Post([this, &coordinator, round = std::move(round)]() mutable {
+    WriteLeasesAndSessions(round->page, coordinator);
+    coordinator.DescribeObservers([this, round = std::move(round)](
+                                      v1::ListObserversResponse observers) mutable {
+      workers_.Submit([this, round = std::move(round), observers = std::move(observers)]() mutable {
+        WriteObservers(round->page, observers);
+        Complete(std::move(round));
+      });
+    });
+  });
+}
+
+void Scraper::Complete(std::unique_ptr<Round> round) const {
+  WriteWatchers(round->page, round->census);
+  WriteStore(round->page, routers_.front()->context());
+  WriteCalls(round->page, routers_);
+  WriteProcess(round->page);
+  --under_way_;
+  net::EventLoop& asker = round->asker;
+  asker.Post([round = std::move(round)] { round->done(round->page.Take()); });
+}
+
+}  // namespace watchkv::metrics

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace watchkv::net {
+
+class HttpRouter;
+class Router;
+
+// What a listener is for.
+enum class Offer : std::uint8_t { kEverything, kGrpc, kHttp, kMonitoring };
+
+// What answers one connection, and within which limits.
+struct Service {
+  bool has_grpc() const { return offer == Offer::kEverything || offer == Offer::kGrpc; }
+
+  Router* grpc;
+  HttpRouter* http;
+  std::size_t max_message_bytes;
+  std::uint32_t max_streams;
+  // These two come from the listener.
+  Offer offer = Offer::kEverything;
+  bool unix_socket = false;
+};
+
+}  // namespace watchkv::net
