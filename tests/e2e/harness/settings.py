@@ -8,6 +8,7 @@ ROOT = Path(__file__).resolve().parents[3]
 WATCHKV = Path(os.environ.get("WATCHKV_BINARY", ROOT / "build/release/watchkv")).resolve()
 ETCD = ROOT / "build/deps/etcd/usr/bin/etcd"
 ETCDCTL = ROOT / "build/deps/etcd/usr/bin/etcdctl"
+PROMTOOL = ROOT / "build/deps/prometheus/usr/bin/promtool"
 GRPCURL = ROOT / "build/deps/grpcurl/bin/grpcurl"
 
 # Seconds. It only turns a hang into a failure, so it suits a sanitizer build on a busy machine.
@@ -15,6 +16,7 @@ TIMEOUT = float(os.environ.get("WATCHKV_E2E_TIMEOUT", 120))
 
 # Seconds. A lease that outlasts any test.
 LONG_TTL = 3600
+LONGEST_TTL = 9_000_000_000
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -34,10 +36,10 @@ def steps(default):
     return int(os.environ.get("WATCHKV_E2E_STEPS", default))
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, interval=0.005):
     """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + TIMEOUT
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.005)
+        time.sleep(interval)
     return result
