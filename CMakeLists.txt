@@ -70,3 +70,10 @@ foreach(folder src/client src/cli examples bench tests)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+# Most of what one thread allocates, another frees, which glibc's allocator does slowly.
+# A sanitizer brings its own.
+target_sources(watchkv PRIVATE src/cli/allocator.cc)
+if(NOT WATCHKV_SANITIZE)
+  target_link_libraries(watchkv PRIVATE PkgConfig::jemalloc)
+endif()

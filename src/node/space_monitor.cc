@@ -1,11 +1,9 @@
 #include "node/space_monitor.h"
 
-#include <unistd.h>
-
 #include <filesystem>
-#include <fstream>
 
 #include "base/log.h"
+#include "base/memory.h"
 
 namespace watchkv::node {
 namespace {
@@ -20,26 +18,8 @@ constexpr std::uint64_t kOtherMemoryBytes = 384 << 20;
 // So that the alarm does not come and go with every write.
 constexpr double kMarginToClear = 1.1;
 
-// The machine's memory, or less if this process's control group, or one above it, says so.
-std::uint64_t MemoryBytes() {
-  std::uint64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  const auto obey = [&bytes](const std::filesystem::path& file) {
-    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
-  };
-  obey("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    std::filesystem::path group = "/sys/fs/cgroup";
-    obey(group / "memory.max");
-    for (const auto& part : std::filesystem::path(line.substr(4)))
-      obey((group /= part) / "memory.max");
-  }
-  return bytes;
-}
-
 std::uint64_t MostIndexBytes(std::uint64_t cache_bytes) {
-  const std::uint64_t memory = MemoryBytes();
+  const std::uint64_t memory = MemoryLimitBytes();
   return (memory - std::min(cache_bytes + kOtherMemoryBytes, memory * 3 / 4)) * 9 / 10;
 }
 

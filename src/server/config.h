@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/memory.h"
+
 namespace watchkv::server {
 
 struct Config {
@@ -44,7 +46,7 @@ struct Config {
   // How often an idle etcd watch that set progress_notify hears of the revision.
   std::chrono::milliseconds watch_progress_notify_interval = std::chrono::minutes(10);
   // Memory for current values; the rest are read from disk.
-  std::size_t cache_bytes = std::size_t{256} << 20;
+  std::size_t cache_bytes = MemoryLimitBytes() / 16;
   // Zero means one for every two cores.
   unsigned network_threads = 0;
 };

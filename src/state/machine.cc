@@ -1,6 +1,8 @@
 // When each command runs, and when it is answered. What it does is in machine_commands.cc.
 #include "state/machine.h"
 
+#include <array>
+
 #include "base/wire.h"
 #include "state/transaction.h"
 
@@ -64,7 +66,10 @@ Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry, Audi
 
 absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
                               const internal::Waiter* waited) {
-  Command command;
+  // Most commands are parsed with no allocation but their strings'.
+  alignas(std::max_align_t) std::array<char, 2048> first_block;
+  google::protobuf::Arena arena(first_block.data(), first_block.size());
+  Command& command = *google::protobuf::Arena::CreateMessage<Command>(&arena);
   // Refusing, rather than failing, keeps one odd request from stopping every later start.
   if (!wire::Parse(encoded, command)) {
     effects_.answers.push_back({ticket, Invalid("the request is nested too deep")});

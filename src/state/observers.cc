@@ -12,7 +12,9 @@ absl::Status Observers::Load(const disk::Database& database) {
   return LoadRows<internal::DirtyKey>(database, RowKind::kDirtyKey, [this](const auto& row) {
     const auto observer = observers_.find(row.observer());
     if (observer == observers_.end()) return absl::DataLossError("the store has lost an observer");
-    observer->second.dirty[row.key()] = {row.generation(), row.revision(), row.since_unix_ms()};
+    observer->second.dirty[row.key()] = {{row.generation(), row.revision(), row.since_unix_ms()},
+                                         row.row()};
+    observer->second.last_row = row.row();
     return absl::OkStatus();
   });
 }
@@ -20,8 +22,12 @@ absl::Status Observers::Load(const disk::Database& database) {
 void Observers::Announce() {
   for (const auto& [id, observer] : observers_) {
     notices_.emplace_back(ObserverCreated{observer.row});
-    for (const auto& [key, dirtiness] : observer.dirty) {
-      notices_.emplace_back(KeyMarked{id, key, dirtiness});
+    std::vector<std::pair<std::uint64_t, const decltype(observer.dirty)::value_type*>> oldest_first;
+    oldest_first.reserve(observer.dirty.size());
+    for (const auto& dirty : observer.dirty) oldest_first.emplace_back(dirty.second.row, &dirty);
+    std::ranges::sort(oldest_first);
+    for (const auto& [row, dirty] : oldest_first) {
+      notices_.emplace_back(KeyMarked{id, dirty->first, dirty->second.dirtiness});
     }
   }
 }
@@ -60,8 +66,8 @@ absl::Status Observers::Delete(const std::string& name) {
   Observer* observer = Find(name);
   if (!observer) return Refuse(Refusal::kNoObserver);
   const std::uint64_t id = observer->row.id();
-  for (const auto& [key, dirtiness] : observer->dirty) {
-    DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {id}, key));
+  for (const auto& [key, dirty] : observer->dirty) {
+    DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {id, dirty.row}));
   }
   DeleteRow(batch_, RowKey(RowKind::kObserver, {id}));
   matcher_.Remove(*observer);
@@ -91,39 +97,43 @@ void Observers::Mark(Observer& observer, std::string_view key, store::Revision r
                      Moment now) {
   // A key that is dirty already keeps its generation, so that a run under way can still commit:
   // otherwise a busy key would never be done.
-  auto& [kept_key, dirtiness] =
-      *observer.dirty.try_emplace(std::string(key), Dirtiness{now.ticket, 0, now.unix_ms}).first;
-  dirtiness.revision = revision;
-  Save(observer, kept_key, dirtiness);
+  const auto [dirty, added] = observer.dirty.try_emplace(absl::string_view(key.data(), key.size()));
+  if (added) dirty->second = {{now.ticket, 0, now.unix_ms}, ++observer.last_row};
+  dirty->second.dirtiness.revision = revision;
+  Save(observer, dirty->first, dirty->second);
 }
 
 bool Observers::IsCurrent(const v1::Claim& claim) const {
   const auto observer = observers_.find(claim.observer_id());
   if (observer == observers_.end()) return false;
   const auto dirty = observer->second.dirty.find(claim.key());
-  return dirty != observer->second.dirty.end() && dirty->second.generation == claim.generation();
+  return dirty != observer->second.dirty.end() &&
+         dirty->second.dirtiness.generation == claim.generation();
 }
 
 void Observers::Acknowledge(const v1::Claim& claim, Moment now) {
   Observer& observer = observers_.at(claim.observer_id());
   const auto dirty = observer.dirty.find(claim.key());
-  if (dirty->second.revision > claim.revision()) {
-    dirty->second = {now.ticket, dirty->second.revision, now.unix_ms};
+  Dirtiness& dirtiness = dirty->second.dirtiness;
+  if (dirtiness.revision > claim.revision()) {
+    dirtiness = {now.ticket, dirtiness.revision, now.unix_ms};
     return Save(observer, claim.key(), dirty->second);
   }
+  DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {claim.observer_id(), dirty->second.row}));
   observer.dirty.erase(dirty);
-  DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {claim.observer_id()}, claim.key()));
   notices_.emplace_back(KeyCleaned{claim.observer_id(), claim.key()});
 }
 
-void Observers::Save(const Observer& observer, const std::string& key, const Dirtiness& dirtiness) {
+void Observers::Save(const Observer& observer, const std::string& key, const DirtyKey& dirty) {
+  const Dirtiness& dirtiness = dirty.dirtiness;
   internal::DirtyKey row;
+  row.set_row(dirty.row);
   row.set_observer(observer.row.id());
   row.set_key(key);
   row.set_generation(dirtiness.generation);
   row.set_revision(dirtiness.revision);
   row.set_since_unix_ms(dirtiness.since_unix_ms);
-  PutRow(batch_, RowKey(RowKind::kDirtyKey, {row.observer()}, key), row);
+  PutRow(batch_, RowKey(RowKind::kDirtyKey, {row.observer(), dirty.row}), row);
   notices_.emplace_back(KeyMarked{row.observer(), key, dirtiness});
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
 
 #include <map>
 #include <span>
@@ -41,15 +41,23 @@ class Observers {
   void Acknowledge(const v1::Claim& claim, Moment now);
 
  private:
+  struct DirtyKey {
+    Dirtiness dirtiness;
+    // Rows are numbered as they come and mostly go in that order, which RocksDB does far more
+    // cheaply than rows in key order.
+    std::uint64_t row = 0;
+  };
+
   struct Observer : match::Subscriber {
     internal::Observer row;
-    absl::btree_map<std::string, Dirtiness, std::less<>> dirty;
+    absl::flat_hash_map<std::string, DirtyKey> dirty;
+    std::uint64_t last_row = 0;
   };
 
   Result<Observer*> Remember(const internal::Observer& row);
   Observer* Find(const std::string& name);
   void Mark(Observer& observer, std::string_view key, store::Revision revision, Moment now);
-  void Save(const Observer& observer, const std::string& key, const Dirtiness& dirtiness);
+  void Save(const Observer& observer, const std::string& key, const DirtyKey& dirty);
 
   disk::Batch& batch_;
   std::vector<Notice>& notices_;

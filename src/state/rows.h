@@ -22,15 +22,14 @@ enum class RowKind : char {
   kAlarm = 'A',
 };
 
-// The kind, the numbers as 8 big-endian bytes each, and the suffix.
-inline std::string RowKey(RowKind kind, std::initializer_list<std::uint64_t> numbers = {},
-                          std::string_view suffix = {}) {
+// The kind, then the numbers as 8 big-endian bytes each.
+inline std::string RowKey(RowKind kind, std::initializer_list<std::uint64_t> numbers = {}) {
   std::string key(1, static_cast<char>(kind));
-  key.reserve(1 + sizeof(std::uint64_t) * numbers.size() + suffix.size());
+  key.reserve(1 + sizeof(std::uint64_t) * numbers.size());
   for (const std::uint64_t number : numbers) {
     for (int shift = 56; shift >= 0; shift -= 8) key.push_back(static_cast<char>(number >> shift));
   }
-  return key.append(suffix);
+  return key;
 }
 
 template <typename Message>

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/check.h"
+#include "store/key_heads.h"
 
 namespace watchkv::store {
 namespace {
@@ -31,16 +32,29 @@ struct KeyIndex::Node {
     }
   }
 
-  bool leaf() const { return slots.empty() || !slots.front().child; }
-
   std::size_t CountBelow(std::string_view key) const {
-    return std::ranges::lower_bound(slots, key, {}, KeyOf) - slots.begin();
+    const auto [low, high] = heads.Narrow(key);
+    return std::ranges::lower_bound(slots.begin() + low, slots.begin() + high, key, {}, KeyOf) -
+           slots.begin();
   }
 
   // The slot under which `key` is, or would go.
   std::size_t Route(std::string_view key) const {
-    return std::ranges::upper_bound(slots.begin() + 1, slots.end(), key, {}, KeyOf) -
-           slots.begin() - 1;
+    const auto [low, high] = heads.Narrow(key);
+    const std::size_t not_above =
+        std::ranges::upper_bound(slots.begin() + low, slots.begin() + high, key, {}, KeyOf) -
+        slots.begin();
+    return std::max<std::size_t>(not_above, 1) - 1;
+  }
+
+  // After any change to the slots' keys, other than by Insert.
+  void Resketch() {
+    heads.Rebuild(slots.size(), [this](std::size_t at) { return KeyOf(slots[at]); });
+  }
+
+  void Insert(std::size_t at, Slot slot) {
+    slots.insert(slots.begin() + at, std::move(slot));
+    if (!heads.Insert(at, KeyOf(slots[at]))) Resketch();
   }
 
   static std::string_view KeyOf(const Slot& slot) { return slot.first->key(); }
@@ -59,21 +73,24 @@ struct KeyIndex::Node {
   void MoveSlotsTo(Node& other, std::size_t from) {
     std::move(slots.begin() + from, slots.end(), std::back_inserter(other.slots));
     slots.erase(slots.begin() + from, slots.end());
+    Resketch();
+    other.Resketch();
   }
 
   void SplitChild(std::size_t at) {
     auto right = std::make_unique<Node>();
+    right->leaf = slots[at].child->leaf;
     slots[at].child->MoveSlotsTo(*right, kFanout / 2);
     Refresh(at);
-    slots.insert(slots.begin() + at + 1, SlotFor(std::move(right)));
+    Insert(at + 1, SlotFor(std::move(right)));
   }
 
   // Returns the change in the number of live keys, and the new version's revision.
   Summary Update(std::string_view key, absl::FunctionRef<void(KeyEntry&)> add_version) {
-    if (leaf()) {
+    if (leaf) {
       const std::size_t at = CountBelow(key);
       if (at == slots.size() || KeyOf(slots[at]) != key) {
-        slots.insert(slots.begin() + at, Slot{KeyEntry::Make(key).release(), nullptr, {}});
+        Insert(at, Slot{KeyEntry::Make(key).release(), nullptr, {}});
       }
       Slot& slot = slots[at];
       add_version(*slot.first);
@@ -83,7 +100,11 @@ struct KeyIndex::Node {
     const std::size_t at = Route(key);
     Slot& slot = slots[at];
     const Summary change = slot.child->Update(key, add_version);
-    slot.first = slot.child->slots.front().first;
+    // Only a key below all others can become a branch's first.
+    if (at == 0 && slot.first != slot.child->slots.front().first) {
+      slot.first = slot.child->slots.front().first;
+      Resketch();
+    }
     slot.summary = {slot.summary.live + change.live, std::max(slot.summary.newest, change.newest)};
     if (slot.child->slots.size() > kFanout) SplitChild(at);
     return change;
@@ -91,10 +112,11 @@ struct KeyIndex::Node {
 
   std::unique_ptr<KeyEntry> Erase(std::string_view key) {
     const std::size_t at = Route(key);
-    if (leaf()) {
+    if (leaf) {
       WATCHKV_CHECK(KeyOf(slots[at]) == key);
       std::unique_ptr<KeyEntry> entry(slots[at].first);
       slots.erase(slots.begin() + at);
+      Resketch();
       return entry;
     }
     Node& child = *slots[at].child;
@@ -108,31 +130,32 @@ struct KeyIndex::Node {
     } else {
       Refresh(at);
     }
+    Resketch();
     return entry;
   }
 
   // The flags say which ends of the range may fall inside this node.
   bool Walk(const KeyRange& range, bool cut_by_begin, bool cut_by_end, Direction direction,
             Skip skip, Visit visit) const {
-    const bool is_leaf = leaf();
     std::size_t low = 0;
-    if (cut_by_begin) low = is_leaf ? CountBelow(range.begin) : Route(range.begin);
+    if (cut_by_begin) low = leaf ? CountBelow(range.begin) : Route(range.begin);
     const std::size_t high = cut_by_end ? CountBelow(range.end) : slots.size();
     for (std::size_t step = low; step < high; ++step) {
       const std::size_t at = direction == Direction::kAscending ? step : low + high - 1 - step;
       const Slot& slot = slots[at];
-      const bool at_begin = !is_leaf && cut_by_begin && at == low;
-      const bool at_end = !is_leaf && cut_by_end && at == high - 1;
+      const bool at_begin = !leaf && cut_by_begin && at == low;
+      const bool at_end = !leaf && cut_by_end && at == high - 1;
       if (!at_begin && !at_end && skip(slot.summary)) continue;
-      const bool go_on = is_leaf
-                             ? visit(*slot.first)
-                             : slot.child->Walk(range, at_begin, at_end, direction, skip, visit);
+      const bool go_on = leaf ? visit(*slot.first)
+                              : slot.child->Walk(range, at_begin, at_end, direction, skip, visit);
       if (!go_on) return false;
     }
     return true;
   }
 
+  bool leaf = true;
   // One spare, for the moment between an insert and the split.
+  KeyHeads<kFanout + 1> heads;
   absl::InlinedVector<Slot, kFanout + 1> slots;
 };
 
@@ -151,13 +174,14 @@ void KeyIndex::Update(std::string_view key, absl::FunctionRef<void(KeyEntry&)> a
   root_->Update(key, add_version);
   if (root_->slots.size() <= kFanout) return;
   Slot old_root = Node::SlotFor(std::exchange(root_, std::make_unique<Node>()));
-  root_->slots.push_back(std::move(old_root));
+  root_->leaf = false;
+  root_->Insert(0, std::move(old_root));
   root_->SplitChild(0);
 }
 
 void KeyIndex::Erase(std::string_view key) {
   root_->Erase(key);
-  while (root_->slots.size() == 1 && !root_->leaf()) {
+  while (root_->slots.size() == 1 && !root_->leaf) {
     Slot only = std::move(root_->slots.front());
     root_->slots.clear();
     root_ = std::move(only.child);

@@ -25,6 +25,7 @@ class RecordCache {
   // Sets the entry's record, which may be null, and returns the one it had.
   Record Replace(KeyEntry& entry, Record record);
 
+  std::size_t bytes() const { return bytes_; }
   bool HasRoomFor(std::size_t bytes) const { return bytes_ + bytes <= budget_bytes_; }
 
  private:

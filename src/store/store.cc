@@ -7,6 +7,12 @@
 #include "store/core.h"
 
 namespace watchkv::store {
+namespace {
+
+// A small store starts with everything cached. A large one starts sooner, and caches what is read.
+constexpr std::size_t kWarmBytes = 64 << 20;
+
+}  // namespace
 
 Result<std::unique_ptr<Store>> Store::Open(disk::Database& database, std::size_t cache_bytes) {
   auto core = std::make_unique<Core>(database, cache_bytes);
@@ -18,7 +24,8 @@ Result<std::unique_ptr<Store>> Store::Open(disk::Database& database, std::size_t
     const Fields fields = Fields::Parse(encoded);
     core->index.Update(fields.key, [&](KeyEntry& entry) {
       core->AddVersion(entry, row.id, fields, encoded.size());
-      const bool keep = !fields.deleted() && core->cache.HasRoomFor(encoded.size());
+      const bool keep = !fields.deleted() && core->cache.bytes() < kWarmBytes &&
+                        core->cache.HasRoomFor(encoded.size());
       core->cache.Replace(entry, keep ? Record::FromEncoded(encoded) : Record());
     });
     return true;

@@ -55,7 +55,11 @@ Pairs ScanAll(Reader& reader, const KeyRange& range, const ScanOptions& options)
 
 class StoreModelTest : public testing::TestWithParam<std::size_t> {
  protected:
-  std::string Key() { return dice_.Text(std::string_view("abc/\0\xff", 6), 1, 6); }
+  // Some share a prefix that is longer than a tree node keeps.
+  std::string Key() {
+    const std::size_t shared = dice_.OneIn(2) ? 0 : dice_.Below(3) * 45;
+    return std::string(shared, 'b') + dice_.Text(std::string_view("abc/\0\xff", 6), 1, 6);
+  }
 
   KeyRange Range() {
     if (dice_.OneIn(3)) return KeyRange::Prefix(Key().substr(0, dice_.Below(4)));

@@ -1,0 +1,29 @@
+#include "base/memory.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace watchkv {
+
+std::uint64_t MemoryLimitBytes() {
+  std::uint64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const auto obey = [&bytes](const std::filesystem::path& file) {
+    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  };
+  obey("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    std::filesystem::path group = "/sys/fs/cgroup";
+    obey(group / "memory.max");
+    for (const auto& part : std::filesystem::path(line.substr(4)))
+      obey((group /= part) / "memory.max");
+  }
+  return bytes;
+}
+
+}  // namespace watchkv

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace watchkv {
+
+// The machine's memory, or less if this process's control group, or one above it, says so.
+std::uint64_t MemoryLimitBytes();
+
+}  // namespace watchkv
