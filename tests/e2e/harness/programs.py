@@ -63,7 +63,7 @@ class Background:
         """Gives the whole lines printed so far."""
         return self.stdout().split(b"\n")[:-1]
 
-    def wait_for(self, condition, what):
+    def wait_for(self, condition, what, **pace):
         """Like wait_until, but fails at once if the program ends first."""
 
         def check():
@@ -74,7 +74,7 @@ class Background:
             )
             return result
 
-        return wait_until(check, what)
+        return wait_until(check, what, **pace)
 
     def wait_for_lines(self, count):
         self.wait_for(lambda: len(self.lines()) >= count, f"{count} lines of output")
