@@ -20,6 +20,8 @@ def exercise(run, count, restart_every=None):
     # A run that only ever got errors, or never got any, would agree for the wrong reason.
     usual = ["Put", "Range", "DeleteRange", "Txn", "Compact", "events"]
     usual += [errors.EMPTY_KEY, errors.DUPLICATE_KEY, errors.FUTURE, errors.LEASE_NOT_FOUND]
+    usual += ["LeaseGrant", "LeaseRevoke", "LeaseKeepAlive", "LeaseTimeToLive", "LeaseLeases"]
+    usual += [errors.LEASE_EXISTS, errors.LEASE_TOO_LONG]
     assert count < 1500 or all(run.outcomes[outcome] for outcome in usual), run.outcomes
 
 
@@ -32,3 +34,11 @@ def test_same_answers_as_etcd(server, etcd_server, seed):
 @pytest.mark.parametrize("seed", seeds(2))
 def test_same_answers_from_disk_and_across_restarts(server, etcd_server, seed):
     exercise(Run(server, etcd_server, f"disk {seed}"), steps(1500), restart_every=200)
+
+
+@pytest.mark.parametrize("seed", seeds(1))
+def test_same_answers_through_the_json_gateway(server, etcd_server, seed):
+    run = Run(server, etcd_server, f"gateway {seed}", gateway=True)
+    run.compare_gateway_replay()
+    exercise(run, steps(1500))
+    run.compare_gateway_replay()

@@ -2,9 +2,13 @@
 
 On purpose:
 - `overlaps`: etcd misses some transactions that both put and delete a key. We refuse them all.
-- `forget_compacted_previous`: we still have the previous value at the compaction revision.
+- `assert_same_events`: we still have the previous value at the compaction revision.
 - `settle_ties`: etcd leaves ties in a sort in no set order. We keep them in key order.
+- The gateway's errors repeat `message` as `error`, which Patroni needs and newer etcd dropped.
 - A progress request that etcd drops is answered later, so the test repeats it for etcd alone.
+
+Not specified:
+- `settle_lease_answer`: the order of leases and of their keys, and the exact time left.
 
 As etcd 3.7 does:
 - A sort option outside its enum is refused. It can crash 3.5, which is never sent one.
@@ -14,6 +18,7 @@ import itertools
 
 from harness import ops
 from harness.protos import mvcc
+from harness.settings import LONG_TTL
 
 _SORT_FIELDS = {1: "version", 2: "create_revision", 3: "mod_revision", 4: "value"}
 # Go sorts this many or fewer by insertion, which keeps ties in order.
@@ -48,9 +53,12 @@ def overlaps(txn):
     return False
 
 
-def forget_compacted_previous(our_event, their_event, compacted):
-    if our_event.kv.mod_revision == compacted and not their_event.HasField("prev_kv"):
-        our_event.ClearField("prev_kv")
+def assert_same_events(ours, theirs, compacted, where):
+    assert ops.outline(ours) == ops.outline(theirs), where
+    for our_event, their_event in zip(ours, theirs):
+        if our_event.kv.mod_revision == compacted and not their_event.HasField("prev_kv"):
+            our_event.ClearField("prev_kv")
+        assert our_event == their_event, where
 
 
 def _replace_kvs(response, kvs):
@@ -87,3 +95,12 @@ def settle_txn_ties(request, ours, theirs):
             settle_ties(op.request_range, our_op.response_range, their_op.response_range)
         elif op.HasField("request_txn"):
             settle_txn_ties(op.request_txn, our_op.response_txn, their_op.response_txn)
+
+
+def settle_lease_answer(method, response):
+    if method == "LeaseLeases":
+        response.leases.sort(key=lambda lease: lease.ID)
+    elif method == "LeaseTimeToLive":
+        response.keys.sort()
+        if response.grantedTTL - LONG_TTL < response.TTL <= response.grantedTTL != 0:
+            response.TTL = response.grantedTTL

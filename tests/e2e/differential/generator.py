@@ -5,7 +5,7 @@ import random
 
 from harness import ops
 from harness.protos import etcd
-from harness.settings import MAX_REQUEST_BYTES, MIB
+from harness.settings import LONG_TTL, LONGEST_TTL, MAX_REQUEST_BYTES, MIB
 
 KEYS = [
     *(bytes(letters) for size in (1, 2) for letters in itertools.product(b"abm", repeat=size)),
@@ -16,6 +16,7 @@ KEYS = [
 VALUES = [b"", b"0", b"1", b"10", b"2", b"\0", b"\x80\xff", b"v" * 200, b"w" * 5000]
 INT64_MAX = 2**63 - 1
 INT64_MIN = -(2**63)
+LEASES = [1, 2, 3, -1, INT64_MAX, INT64_MIN]
 # How far ahead a watch may start. The test writes up to there before it compares events.
 FUTURE_WATCH_REACH = 4
 
@@ -25,12 +26,13 @@ BAD_REVISION, UNKNOWN_LEASE, MISSING_KEY = RISKS = ("revision", "lease", "key")
 
 
 class Generator:
-    """The test keeps `current` and `compacted` up to date, so that revisions fall near them."""
+    """The test keeps `current`, `compacted` and `leases` up to date, so that requests fit them."""
 
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.current = 1
         self.compacted = 0
+        self.leases = set()
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -90,8 +92,10 @@ class Generator:
     def put(self, risks=RISKS):
         request = etcd.PutRequest(key=self.key(), value=self.pick(*VALUES))
         request.prev_kv = self.chance(0.4)
+        if self.leases and self.chance(0.3):
+            request.lease = self.pick(*sorted(self.leases))
         if UNKNOWN_LEASE in risks and self.chance(0.1):
-            request.lease = self.pick(1, -1, INT64_MAX)
+            request.lease = self.pick(*LEASES)
             request.ignore_lease = self.chance(0.3)
         if MISSING_KEY in risks and self.chance(0.2):
             request.ignore_lease = self.chance(0.5)
@@ -111,7 +115,7 @@ class Generator:
             {"create_revision": self.any_revision()},
             {"mod_revision": self.any_revision()},
             {"value": self.pick(*VALUES)},
-            {"lease": self.pick(0, 0, 1, -1)},
+            {"lease": self.pick(0, 0, *LEASES)},
         ]
         target = self.random.randrange(len(operands))
         operand = operands[target] if self.chance(0.9) else self.pick({}, *operands)
@@ -167,6 +171,23 @@ class Generator:
             ("Txn", ops.txn(ops.get(blob)).request_txn),
             ("DeleteRange", etcd.DeleteRangeRequest(key=blob)),
             ("Range", etcd.RangeRequest(key=blob)),
+        )
+
+    def grant(self):
+        """No lease runs out during a test: when it would is a matter of timing."""
+        ttl = self.pick(24 * LONG_TTL, 25 * LONG_TTL, LONGEST_TTL, LONGEST_TTL + 1, INT64_MAX)
+        return etcd.LeaseGrantRequest(ID=self.pick(*LEASES), TTL=ttl)
+
+    def lease(self):
+        return self.pick(0, *LEASES, *sorted(self.leases))
+
+    def lease_question(self):
+        """Gives a method and a request that change no key."""
+        time_to_live = etcd.LeaseTimeToLiveRequest(ID=self.lease(), keys=self.chance(0.8))
+        return self.pick(
+            *[("LeaseTimeToLive", time_to_live)] * 2,
+            ("LeaseKeepAlive", etcd.LeaseKeepAliveRequest(ID=self.lease())),
+            ("LeaseLeases", etcd.LeaseLeasesRequest()),
         )
 
     def compaction(self):

@@ -1,8 +1,8 @@
 """One seeded run: each step sends something to both servers and compares."""
 
 import collections
+import functools
 
-import grpc
 from google.protobuf import text_format
 
 from harness import errors, ops
@@ -11,16 +11,17 @@ from harness.protos import etcd
 from . import allowed
 from .generator import Generator
 from .streams import StreamPair
+from .transports import Gateway, over_grpc
 
 _MAX_WATCHES_PER_STREAM = 10
 
 
-def _call(client, method, request):
+def _call(transport, method, request):
     """Gives the response without the server's identity, or an error as (code, text)."""
-    try:
-        response = getattr(client.kv, method)(request)
-    except grpc.RpcError as error:
-        return error.code(), error.details()
+    response = transport(method, request)
+    if isinstance(response, tuple):
+        return response
+    allowed.settle_lease_answer(method, response)
     for field in ("cluster_id", "member_id", "raft_term"):
         assert getattr(response.header, field), f"{method} left {field} out of its header"
         response.header.ClearField(field)
@@ -35,13 +36,22 @@ def _show(message):
 
 
 class Run:
-    def __init__(self, server, etcd_server, seed):
+    def __init__(self, server, etcd_server, seed, gateway=False):
         self._server = server
         self._ours = server.connect()
         self._theirs = etcd_server.connect()
         self._make = Generator(seed)
         self._streams = self._open_streams()
+        both = (server, etcd_server) if gateway else ()
+        self._gateways = [Gateway(one.port, self._make.random) for one in both]
         self.outcomes = collections.Counter()
+
+    def _transports(self):
+        """Gives ours, then etcd's."""
+        clients = (self._ours, self._theirs)
+        return [one.call for one in self._gateways] or [
+            functools.partial(over_grpc, client) for client in clients
+        ]
 
     def _open_streams(self):
         return [StreamPair(self._ours, self._theirs) for _ in range(2)]
@@ -54,6 +64,9 @@ class Run:
             (4, lambda: self._both("DeleteRange", make.delete())),
             (30, lambda: self._txn(make.txn())),
             (1, lambda: self._both("Txn", make.long_txn())),
+            (3, self._grant),
+            (1.5, self._revoke),
+            (6, lambda: self._both(*make.lease_question())),
             (0.4, self._large_request),
             (0.5, self._bad_sort),
             (1.2, self._compact),
@@ -66,8 +79,9 @@ class Run:
 
     def _both(self, method, request, expected=None):
         """Compares our answer with etcd's, or with `expected` where etcd is not to be asked."""
-        theirs = expected or _call(self._theirs, method, request)
-        ours = _call(self._ours, method, request)
+        our_way, their_way = self._transports()
+        theirs = expected or _call(their_way, method, request)
+        ours = _call(our_way, method, request)
         failed = isinstance(theirs, tuple)
         if not failed and not isinstance(ours, tuple):
             self._make.current = theirs.header.revision
@@ -88,9 +102,19 @@ class Run:
         if allowed.overlaps(request):
             # In a branch not taken, etcd checks it without running it. Other flaws come first.
             unused = ops.txn(failure=[etcd.RequestOp(request_txn=request)]).request_txn
-            verdict = _call(self._theirs, "Txn", unused)
+            verdict = over_grpc(self._theirs, "Txn", unused)
             expected = verdict if isinstance(verdict, tuple) else errors.DUPLICATE_KEY
         self._both("Txn", request, expected)
+
+    def _grant(self):
+        request = self._make.grant()
+        if self._both("LeaseGrant", request):
+            self._make.leases.add(request.ID)
+
+    def _revoke(self):
+        lease = self._make.lease()
+        self._both("LeaseRevoke", etcd.LeaseRevokeRequest(ID=lease))
+        self._make.leases.discard(lease)
 
     def _bad_sort(self):
         request = self._make.badly_sorted_range()
@@ -140,6 +164,18 @@ class Run:
         for revision in (make.compacted, make.retained_revision(), make.current):
             everything = ops.get(ops.ALL, ops.ALL, revision=revision).request_range
             assert self._both("Range", everything)
+        for lease in sorted(make.leases):
+            assert self._both("LeaseTimeToLive", etcd.LeaseTimeToLiveRequest(ID=lease, keys=True))
+
+    def compare_gateway_replay(self):
+        """Watches all the history that is kept, through both gateways."""
+        self.compare_events()
+        make = self._make
+        create = etcd.WatchCreateRequest(
+            key=ops.ALL, range_end=ops.ALL, start_revision=max(make.compacted, 1), prev_kv=True
+        )
+        ours, theirs = (one.replay(create, make.current) for one in self._gateways)
+        allowed.assert_same_events(ours, theirs, make.compacted, "through the gateway")
 
     def restart_watchkv(self):
         self.compare_events()

@@ -124,10 +124,7 @@ class StreamPair:
         assert self._ours.compactions == self._theirs.compactions
         for watch_id in {*self._ours.events, *self._theirs.events}:
             ours, theirs = (side.events.pop(watch_id, []) for side in (self._ours, self._theirs))
-            assert ops.outline(ours) == ops.outline(theirs), f"watch {watch_id}"
-            for our_event, their_event in zip(ours, theirs):
-                allowed.forget_compacted_previous(our_event, their_event, compacted)
-                assert our_event == their_event, f"watch {watch_id}"
+            allowed.assert_same_events(ours, theirs, compacted, f"watch {watch_id}")
             self.events_compared += len(ours)
 
     def close(self):
