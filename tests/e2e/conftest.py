@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "differential", "delivery")
+pytest.register_assert_rewrite("harness", "differential", "delivery", "software")
 
 from harness.cli import Cli, Etcdctl
 from harness.programs import Background
@@ -18,6 +18,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="give the tests a real etcd as their server, to see what it does in the same case",
     )
+    parser.addoption("--all", action="store_true", help="also run the tests in software/")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if collection_path.name == "software" and not config.getoption("all") else None
 
 
 @pytest.fixture
