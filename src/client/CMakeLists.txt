@@ -1,13 +1,14 @@
 add_library(watchkv_client STATIC
-  client.cc completer.cc connection.cc connector.cc endpoint.cc intervals.cc mirror.cc observer.cc
-  session.cc txn.cc watch.cc watch_wire.cc watcher.cc wire_decode.cc wire_encode.cc worker.cc)
+  client.cc completer.cc connection.cc connector.cc endpoint.cc intervals.cc lease_calls.cc
+  lease_handle.cc mirror.cc observer.cc session.cc txn.cc watch.cc watch_wire.cc watcher.cc
+  wire_decode.cc wire_encode.cc worker.cc)
 target_include_directories(watchkv_client PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(watchkv_client PUBLIC absl::statusor
                                      PRIVATE watchkv_stubs absl::strings Boost::headers
                                              Threads::Threads)
 
 find_package(GTest REQUIRED)
-add_executable(watchkv_client_test client_test.cc mirror_test.cc observer_test.cc
+add_executable(watchkv_client_test client_test.cc lease_test.cc mirror_test.cc observer_test.cc
                                    test_server.cc watch_modes_test.cc)
 target_include_directories(watchkv_client_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(watchkv_client_test PRIVATE WATCHKV_BINARY="$<TARGET_FILE:watchkv>")

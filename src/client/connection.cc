@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "etcd/kv.grpc.pb.h"
+#include "etcd/lease.grpc.pb.h"
 #include "watchkv/v1/observers.grpc.pb.h"
 #include "watchkv/v1/watchkv.grpc.pb.h"
 
@@ -124,7 +125,11 @@ class GrpcStream final : public Stream<Response> {
 class GrpcConnection final : public Connection {
  public:
   explicit GrpcConnection(std::shared_ptr<grpc::Channel> channel)
-      : channel_(std::move(channel)), kv_(channel_), native_(channel_), observers_(channel_) {
+      : channel_(std::move(channel)),
+        kv_(channel_),
+        leases_(channel_),
+        native_(channel_),
+        observers_(channel_) {
     channel_->GetState(/*try_to_connect=*/true);
   }
 
@@ -147,6 +152,41 @@ class GrpcConnection final : public Connection {
                     etcdserverpb::CompactionResponse& response,
                     const CallOptions& options) override {
     return FromGrpc(kv_.Compact(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const etcdserverpb::LeaseGrantRequest& request,
+                    etcdserverpb::LeaseGrantResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(leases_.LeaseGrant(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const etcdserverpb::LeaseRevokeRequest& request,
+                    etcdserverpb::LeaseRevokeResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(leases_.LeaseRevoke(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const etcdserverpb::LeaseTimeToLiveRequest& request,
+                    etcdserverpb::LeaseTimeToLiveResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(leases_.LeaseTimeToLive(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const etcdserverpb::LeaseLeasesRequest& request,
+                    etcdserverpb::LeaseLeasesResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(leases_.LeaseLeases(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const etcdserverpb::LeaseKeepAliveRequest& request,
+                    etcdserverpb::LeaseKeepAliveResponse& response,
+                    const CallOptions& options) override {
+    Context context(options);
+    const auto stream = leases_.LeaseKeepAlive(context.get());
+    stream->WriteLast(request, {});
+    const bool answered = stream->Read(&response);
+    absl::Status status = FromGrpc(stream->Finish());
+    return answered || !status.ok() ? status : absl::UnavailableError("the renewal got no answer");
   }
 
   absl::Status Call(const v1::ListRequest& request, v1::ListResponse& response,
@@ -222,6 +262,7 @@ class GrpcConnection final : public Connection {
 
   std::shared_ptr<grpc::Channel> channel_;
   etcdserverpb::KV::Stub kv_;
+  etcdserverpb::Lease::Stub leases_;
   v1::WatchKV::Stub native_;
   v1::Observers::Stub observers_;
 };

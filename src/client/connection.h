@@ -11,6 +11,7 @@
 #include "client/endpoint.h"
 #include "client/timing.h"
 #include "etcd/kv.pb.h"
+#include "etcd/lease.pb.h"
 #include "watchkv/v1/observers.pb.h"
 #include "watchkv/v1/watchkv.pb.h"
 
@@ -60,6 +61,21 @@ class Connection : public std::enable_shared_from_this<Connection> {
                             etcdserverpb::TxnResponse& response, const CallOptions& options) = 0;
   virtual absl::Status Call(const etcdserverpb::CompactionRequest& request,
                             etcdserverpb::CompactionResponse& response,
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const etcdserverpb::LeaseGrantRequest& request,
+                            etcdserverpb::LeaseGrantResponse& response,
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const etcdserverpb::LeaseRevokeRequest& request,
+                            etcdserverpb::LeaseRevokeResponse& response,
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const etcdserverpb::LeaseTimeToLiveRequest& request,
+                            etcdserverpb::LeaseTimeToLiveResponse& response,
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const etcdserverpb::LeaseLeasesRequest& request,
+                            etcdserverpb::LeaseLeasesResponse& response,
+                            const CallOptions& options) = 0;
+  virtual absl::Status Call(const etcdserverpb::LeaseKeepAliveRequest& request,
+                            etcdserverpb::LeaseKeepAliveResponse& response,
                             const CallOptions& options) = 0;
   virtual absl::Status Call(const v1::ListRequest& request, v1::ListResponse& response,
                             const CallOptions& options) = 0;

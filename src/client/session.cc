@@ -25,7 +25,7 @@ Session::~Session() {
 
 absl::Status Session::Check() {
   std::unique_lock lock(mutex_);
-  if (!loss_.ok() || Clock::now() < good_until_) return loss_;
+  if (!loss_.ok() || tenure_.Holds()) return loss_;
   const absl::Status reason = WhyTimeRanOut();
   lock.unlock();
   return Lose(reason);
@@ -34,13 +34,13 @@ absl::Status Session::Check() {
 absl::Status Session::WhyTimeRanOut() const {
   const std::string deadline = absl::StrCat("its ", terms_.timeout.count(), " ms deadline");
   const Deadline now = Clock::now();
-  const milliseconds silence = std::chrono::floor<milliseconds>(now - last_heard_);
+  const milliseconds silence = std::chrono::floor<milliseconds>(now - tenure_.last_heard());
   if (silence < terms_.timeout / 2) {
     return absl::DeadlineExceededError("the watcher left an event unacknowledged up to " +
                                        deadline);
   }
   // Had this process been running, it would have come here a margin earlier.
-  if (now > good_until_ + margin_) {
+  if (now > tenure_.good_until() + tenure_.margin()) {
     return absl::DeadlineExceededError(absl::StrCat("the watcher was silent for ", silence.count(),
                                                     " ms, and is evicted at ", deadline));
   }
@@ -95,11 +95,13 @@ void Session::Synced() {
   Publish();
 }
 
-void Session::Publish() { freshness_.Set(synced_ && loss_.ok() ? good_until_ : Deadline::min()); }
+void Session::Publish() {
+  freshness_.Set(synced_ && loss_.ok() ? tenure_.good_until() : Deadline::min());
+}
 
 Deadline Session::NextKeepAlive() const {
   // Progress through a snapshot stands in for an acknowledgement, so it is not kept waiting.
-  return last_heard_ + terms_.timeout / (keys_handled_ == keys_reported_ ? 5 : 50);
+  return tenure_.last_heard() + terms_.timeout / (keys_handled_ == keys_reported_ ? 5 : 50);
 }
 
 void Session::Keep(const std::stop_token& stop) {
@@ -117,7 +119,7 @@ void Session::Keep(const std::stop_token& stop) {
       lock.unlock();
       status = Call(request, response, stop);
     } else if (const Deadline due = NextKeepAlive(); Clock::now() < due) {
-      wake_.wait_until(lock, stop, std::min({due, good_until_, After(kLookInterval)}),
+      wake_.wait_until(lock, stop, std::min({due, tenure_.good_until(), After(kLookInterval)}),
                        [&] { return !unacknowledged_.empty() || NextKeepAlive() < due; });
     } else {
       v1::KeepAliveRequest request;
@@ -137,17 +139,15 @@ template <typename Request, typename Response>
 absl::Status Session::Call(const Request& request, Response& response,
                            const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  const CallOptions options{.deadline = good_until_, .stop = stop};
+  const CallOptions options{.deadline = tenure_.good_until(), .stop = stop};
   lock.unlock();
   const Deadline sent = Clock::now();
   absl::Status status = terms_.connection->Call(request, response, options);
   if (IsInterruption(status) && !stop.stop_requested()) connector_.Abandon(*terms_.connection);
 
   lock.lock();
-  // Too late an answer revives nothing: Freshness has been false meanwhile.
-  if (!status.ok() || Clock::now() >= good_until_) return status;
-  last_heard_ = std::max(last_heard_, sent);
-  good_until_ = std::max(good_until_, sent + milliseconds(response.remaining_ms()) - margin_);
+  if (!status.ok()) return status;
+  tenure_.Extend(sent, milliseconds(response.remaining_ms()));
   Publish();
   return status;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -8,19 +7,10 @@
 #include <thread>
 
 #include "client/connector.h"
+#include "client/tenure.h"
 #include "watchkv/txn.h"
 
 namespace watchkv::inline client {
-
-// Until when a sync watch is sure to have handled every write that has returned.
-class Freshness {
- public:
-  bool Holds() const { return Clock::now() < until_.load(); }
-  void Set(Deadline until) { until_ = until; }
-
- private:
-  std::atomic<Deadline> until_{Deadline::min()};
-};
 
 // One attachment of a sync watch. Its thread sends the acknowledgements and keep-alives, and
 // declares it lost before the server may evict it. A loss is final. Safe to share between threads.
@@ -68,17 +58,14 @@ class Session {
 
   Connector& connector_;
   const Terms terms_;
-  // How long before a possible eviction the session is given up.
-  const Clock::duration margin_ = terms_.timeout / 10;
+  // Until when the watch is sure to have handled every write that has returned.
   Freshness& freshness_;
   const OnLost on_lost_;
 
   std::mutex mutex_;
   std::condition_variable_any wake_;
   absl::Status loss_;
-  Deadline good_until_ = terms_.asked + terms_.timeout - margin_;
-  // When the last call that was answered had been sent.
-  Deadline last_heard_ = terms_.asked;
+  Tenure tenure_{terms_.asked, terms_.timeout};
   bool synced_ = false;
   std::string unacknowledged_;
   std::uint64_t keys_handled_ = 0;

@@ -18,17 +18,22 @@ inline Deadline After(std::chrono::milliseconds timeout) {
   return Clock::now() + std::min<std::chrono::milliseconds>(timeout, std::chrono::years(1));
 }
 
+// Returns false if `stop` came first.
+inline bool SleepUntil(Deadline deadline, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, stop, deadline, [] { return false; });
+  return !stop.stop_requested();
+}
+
 // Pauses that double up to a cap, short so that a restarted server is found soon.
 class Backoff {
  public:
   // Returns false if the pause was cut short by `deadline` or `stop`.
   bool Pause(Deadline deadline, const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_until(lock, stop, std::min(deadline, After(pause_)),
-                                             [] { return false; });
+    const bool slept = SleepUntil(std::min(deadline, After(pause_)), stop);
     pause_ = std::min(2 * pause_, kLongest);
-    return !stop.stop_requested() && Clock::now() < deadline;
+    return slept && Clock::now() < deadline;
   }
 
  private:

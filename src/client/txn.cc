@@ -18,6 +18,10 @@ Compare::Subject<Revision> Compare::ModRevision(std::string key) {
   return {std::move(key), Field::kModRevision};
 }
 
+Compare::Subject<LeaseId> Compare::LeaseOf(std::string key) {
+  return {std::move(key), Field::kLease};
+}
+
 Compare Compare::Exists(std::string key) { return Version(std::move(key)) > 0; }
 
 Compare Compare::Missing(std::string key) { return Empty(Selector::Key(std::move(key))); }

@@ -54,6 +54,10 @@ void Fill(const Compare& condition, pb::Compare& compare) {
       compare.set_target(pb::Compare::CREATE);
       compare.set_create_revision(std::get<std::int64_t>(condition.operand));
       break;
+    case Compare::Field::kLease:
+      compare.set_target(pb::Compare::LEASE);
+      compare.set_lease(std::get<std::int64_t>(condition.operand));
+      break;
     case Compare::Field::kModRevision:
       compare.set_target(pb::Compare::MOD);
       compare.set_mod_revision(std::get<std::int64_t>(condition.operand));
@@ -100,6 +104,7 @@ absl::Status Append(const Op::PutOp& op, Requests& requests) {
   pb::PutRequest* put = requests.Add()->mutable_request_put();
   put->set_key(op.key);
   put->set_value(op.value);
+  put->set_lease(op.options.lease);
   put->set_prev_kv(op.options.previous);
   return ToIntervals(Selector::Key(op.key)).status();
 }

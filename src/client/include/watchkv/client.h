@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "watchkv/lease.h"
 #include "watchkv/observer.h"
 #include "watchkv/selector.h"
 #include "watchkv/txn.h"
@@ -85,6 +86,28 @@ class Client {
 
   // Forgets the history before `revision`.
   absl::Status Compact(Revision revision) const;
+
+  // Nothing renews it: see HoldLease. The calls that take an id give kNotFound once it has ended.
+  absl::StatusOr<Lease> GrantLease(std::chrono::seconds ttl) const;
+
+  // Starts its TTL afresh, once.
+  absl::StatusOr<Lease> RenewLease(LeaseId lease) const;
+
+  // Ends it and deletes its keys. Gives the store's revision after that.
+  absl::StatusOr<Revision> RevokeLease(LeaseId lease) const;
+
+  // The keys are in order.
+  absl::StatusOr<LeaseInfo> LeaseTimeToLive(LeaseId lease, bool with_keys = false) const;
+
+  // The first to expire comes first.
+  absl::StatusOr<std::vector<LeaseId>> ListLeases() const;
+
+  // Renews it now, and from then on. `on_lost` may run before this returns.
+  absl::StatusOr<LeaseHandle> KeepLease(LeaseId lease, LeaseLostCallback on_lost = {}) const;
+
+  // Grants a lease and keeps it.
+  absl::StatusOr<LeaseHandle> HoldLease(std::chrono::seconds ttl,
+                                        LeaseLostCallback on_lost = {}) const;
 
   // Returns once attached, so any later write is seen. From then on the watch reconnects for as
   // long as it takes, and delivers changes in order.

@@ -14,7 +14,7 @@ namespace watchkv::inline client {
 // A condition on the store as it was before the transaction. For a key that does not exist,
 // numbers are zero and any comparison of its value is false.
 struct Compare {
-  enum class Field { kValue, kVersion, kCreateRevision, kModRevision };
+  enum class Field { kValue, kVersion, kCreateRevision, kModRevision, kLease };
   enum class Relation { kEqual, kNotEqual, kLess, kGreater };
 
   // The left side of a comparison, as in `Compare::Value("/a") == "1"`.
@@ -36,6 +36,7 @@ struct Compare {
   static Subject<std::int64_t> Version(std::string key);
   static Subject<Revision> CreateRevision(std::string key);
   static Subject<Revision> ModRevision(std::string key);
+  static Subject<LeaseId> LeaseOf(std::string key);
   static Compare Exists(std::string key);
   static Compare Missing(std::string key);
   // None of the selected keys exists.

@@ -11,6 +11,9 @@ namespace watchkv::inline client {
 // The store's clock: each write that changes something advances it by one.
 using Revision = std::int64_t;
 
+// Zero is no lease.
+using LeaseId = std::int64_t;
+
 // Keys and values are bytes, not necessarily text.
 struct KeyValue {
   std::string key;
@@ -19,7 +22,7 @@ struct KeyValue {
   Revision mod_revision = 0;
   // Counts the puts since the key was last created.
   std::int64_t version = 0;
-  std::int64_t lease = 0;
+  LeaseId lease = 0;
 
   bool operator==(const KeyValue&) const = default;
 };
@@ -53,6 +56,8 @@ struct RangeResult {
 struct WriteOptions {
   // Return what the write replaced or deleted.
   bool previous = false;
+  // For a put: the key goes when this lease ends. Zero frees it from any lease.
+  LeaseId lease = 0;
 };
 
 struct PutResult {
