@@ -46,14 +46,26 @@ ExitStatus RunClient(const ClientCommand& command, const Invocation& invocation)
   return Exit(status, outcome_unknown ? kOutcomeUnknown : kFailure);
 }
 
-ExitStatus Main(std::vector<std::string> arguments) {
+ExitStatus Serve(std::vector<std::string> arguments, bool as_etcd) {
+  const absl::StatusOr<config::Options> options = ReadServeOptions(std::move(arguments), as_etcd);
+  if (!options.ok()) return Exit(options.status(), kUsage);
+  return Exit(RunServe(*options), kFailure);
+}
+
+ExitStatus Main(std::string_view program, std::vector<std::string> arguments) {
+  if (program == "etcd" || program.ends_with("/etcd")) {
+    return Serve(std::move(arguments), /*as_etcd=*/true);
+  }
+  if (!arguments.empty() && arguments.front() == "serve") {
+    return Serve({arguments.begin() + 1, arguments.end()}, /*as_etcd=*/false);
+  }
   const absl::StatusOr<Invocation> invocation = ParseArguments(std::move(arguments));
   if (!invocation.ok()) return Exit(invocation.status(), kUsage);
   if (const auto* help = std::get_if<Help>(&invocation->command)) {
     return Exit(Output().WriteNow(help->text, -1), kFailure);
   }
-  if (const auto* config = std::get_if<server::Config>(&invocation->command)) {
-    return Exit(RunServe(*config), kFailure);
+  if (const auto* command = std::get_if<AdminCommand>(&invocation->command)) {
+    return Exit(RunAdmin(*command, *invocation), kFailure);
   }
   return RunClient(std::get<ClientCommand>(invocation->command), *invocation);
 }
@@ -62,7 +74,7 @@ ExitStatus Main(std::vector<std::string> arguments) {
 }  // namespace watchkv::cli
 
 int main(int argc, char** argv) try {
-  return watchkv::cli::Main({argv + 1, argv + argc});
+  return watchkv::cli::Main(argv[0], {argv + 1, argv + argc});
 } catch (const std::exception& error) {
   watchkv::cli::Report(error.what());
   return watchkv::cli::kFailure;

@@ -1,11 +1,17 @@
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
-#include "server/config.h"
+#include <string>
+#include <vector>
+
+#include "config/options.h"
 
 namespace watchkv::cli {
 
-absl::Status RunServe(const server::Config& config);
+// From the arguments and this process's environment.
+absl::StatusOr<config::Options> ReadServeOptions(std::vector<std::string> arguments, bool as_etcd);
+
+absl::Status RunServe(const config::Options& options);
 
 }  // namespace watchkv::cli

@@ -2,9 +2,17 @@
 
 #include <semaphore.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <cstddef>
+#include <cstdlib>
 #include <initializer_list>
+#include <string_view>
+
+#include "base/log.h"
 
 namespace watchkv::server {
 namespace {
@@ -20,6 +28,23 @@ void PrepareProcess() {
     setrlimit(RLIMIT_NOFILE, &files);
   }
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+}
+
+void AnnounceReady() {
+  const char* variable = std::getenv("NOTIFY_SOCKET");
+  if (variable == nullptr || *variable == '\0') return;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::string_view path = variable;
+  path.copy(address.sun_path, sizeof(address.sun_path));
+  if (path.starts_with('@')) address.sun_path[0] = '\0';
+  constexpr std::string_view kReady = "READY=1";
+  const int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  if (path.size() > sizeof(address.sun_path) ||
+      sendto(sender, kReady.data(), kReady.size(), 0, reinterpret_cast<sockaddr*>(&address),
+             offsetof(sockaddr_un, sun_path) + path.size()) < 0) {
+    LogWarning("cannot report readiness to NOTIFY_SOCKET " + Quoted(path));
+  }
+  close(sender);
 }
 
 void CatchStopSignals() {

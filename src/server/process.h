@@ -6,6 +6,9 @@ namespace watchkv::server {
 // Raises the limit on open files, and turns signals that would kill us into errors.
 void PrepareProcess();
 
+// Tells systemd, if it started this process as a service of Type=notify, as etcd's unit does.
+void AnnounceReady();
+
 // From now on, SIGTERM and SIGINT only end AwaitStopSignal.
 void CatchStopSignals();
 void AwaitStopSignal();

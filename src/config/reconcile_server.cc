@@ -1,0 +1,119 @@
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/log.h"
+#include "config/reconcile.h"
+
+namespace watchkv::config {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+using std::chrono::nanoseconds;
+
+// Beyond this a deadline would overflow the clock, and it is as good as never.
+constexpr std::chrono::hours kLongestWait = 100 * 365 * 24h;
+
+milliseconds WaitOf(std::int64_t count_ns) {
+  return std::chrono::ceil<milliseconds>(
+      std::min<nanoseconds>(nanoseconds(count_ns), kLongestWait));
+}
+
+absl::Status SetRetention(const Setting& setting, bool by_revision, server::Config& config) {
+  if (setting.text.empty()) return absl::OkStatus();
+  std::int64_t count = 0;
+  const bool is_count = absl::SimpleAtoi(setting.text, &count) && count >= 0;
+  if (by_revision) {
+    if (!is_count) {
+      return setting.Fault("in revision mode, expected a number of revisions, got " +
+                           Quoted(setting.text));
+    }
+    config.auto_compaction_revisions = count;
+  } else if (is_count) {
+    config.auto_compaction_period = std::min(std::chrono::hours(count), kLongestWait);
+  } else if (const Result<Value> period = Parse({Type::kDuration}, setting.text); period.ok()) {
+    config.auto_compaction_period = WaitOf(std::get<std::int64_t>(*period));
+  } else {
+    return setting.Fault("expected a number of hours, or a duration such as 30m, got " +
+                         Quoted(setting.text));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SetCluster(const Setting& setting, const List& entries, Options& options) {
+  // This is etcd's default, which it takes to mean a lone member of any name.
+  if (setting.text == "default=http://localhost:2380") return absl::OkStatus();
+  List urls;
+  for (const std::string& entry : entries) {
+    const auto [name, url] =
+        std::pair<std::string, std::string>(absl::StrSplit(entry, absl::MaxSplits('=', 1)));
+    if (url.empty()) return setting.Fault("expected NAME=URL, got " + Quoted(entry));
+    if (name != options.server.name) {
+      return setting.Fault(
+          fmt::format("refusing the member {}: watchkv runs as one member, and this one is {}",
+                      Quoted(name), Quoted(options.server.name)));
+    }
+    if (const absl::Status valid = Parse({Type::kUrls}, url).status(); !valid.ok()) {
+      return setting.Fault(std::string(valid.message()));
+    }
+    urls.push_back(url);
+  }
+  List& advertised = options.server.initial_advertise_peer_urls;
+  if (advertised.empty()) {
+    advertised = urls;
+  } else if (!urls.empty() && !std::ranges::is_permutation(urls, advertised)) {
+    options.warnings.push_back(setting.origin +
+                               " differs from the advertised peer URLs, which win");
+  }
+  return absl::OkStatus();
+}
+
+void SetProgressInterval(std::int64_t count_ns, Options& options) {
+  constexpr milliseconds kShortest = 100ms;
+  if (count_ns == 0) return;
+  if (WaitOf(count_ns) < kShortest) {
+    options.warnings.emplace_back("raising the watch progress interval to its minimum, 100ms");
+  }
+  options.server.watch_progress_notify_interval = std::max(WaitOf(count_ns), kShortest);
+}
+
+bool HoldsStore(const std::filesystem::path& data_dir) {
+  std::error_code unreadable;
+  return std::filesystem::exists(data_dir / "FORMAT", unreadable);
+}
+
+}  // namespace
+
+absl::Status ReconcileServer(const Draft& draft, const Settings& settings, bool as_etcd,
+                             Options& options) {
+  server::Config& config = options.server = draft.server;
+  if (config.name.empty()) config.name = server::Config().name;
+  // In etcd's place, use its folder, so that data yet to be migrated is noticed, not passed over.
+  if (config.data_dir.empty()) config.data_dir = config.name + (as_etcd ? ".etcd" : ".watchkv");
+  if (config.listen_client_urls.empty()) {
+    return Find(settings, "listen-client-urls")->Fault("names no URL");
+  }
+  // To etcd, a negative quota is none.
+  config.quota_backend_bytes = std::max<std::int64_t>(draft.quota_bytes, 0);
+  SetProgressInterval(draft.progress_interval_ns, options);
+
+  if (const Setting* retention = Find(settings, "auto-compaction-retention")) {
+    WATCHKV_RETURN_IF_ERROR(SetRetention(*retention, draft.compaction_mode == "revision", config));
+  }
+  if (const Setting* cluster = Find(settings, "initial-cluster")) {
+    WATCHKV_RETURN_IF_ERROR(SetCluster(*cluster, draft.initial_cluster, options));
+  }
+  if (draft.initial_cluster_state == "existing" && !HoldsStore(config.data_dir)) {
+    return Find(settings, "initial-cluster-state")
+        ->Fault(fmt::format("refusing to join a cluster: watchkv runs as one member, and {} holds "
+                            "no store of its own",
+                            Quoted(config.data_dir)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace watchkv::config

@@ -1,0 +1,253 @@
+#include "config/table.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace watchkv::config {
+namespace {
+
+using server::Config;
+
+constexpr std::string_view kStorage = "it tunes etcd's storage";
+constexpr std::string_view kPeers = "it concerns a cluster's other members, and there are none";
+constexpr std::string_view kPings = "clients may ping at any rate, and the server sends no pings";
+constexpr std::string_view kLeases = "leases always survive a restart, and never expire early";
+constexpr std::string_view kDiagnosis = "it tunes etcd's own diagnostics";
+constexpr std::string_view kV2 = "there is no v2 API";
+constexpr std::string_view kObsolete = "etcd ignores it too";
+
+constexpr std::string_view kNoTls = "watchkv has no TLS yet";
+constexpr std::string_view kNoAuth = "watchkv has no authentication yet";
+constexpr std::string_view kNoDiscovery = "watchkv runs as one member, and discovers no others";
+
+template <typename Field>
+void Assign(Field& field, const Value& value) {
+  if constexpr (std::is_integral_v<Field> && !std::is_same_v<Field, bool>) {
+    field = static_cast<Field>(std::get<std::int64_t>(value));
+  } else {
+    field = std::get<Field>(value);
+  }
+}
+
+template <typename Field>
+auto Into(Field Config::* field) {
+  return [field](Draft& draft, const Value& value) { Assign(draft.server.*field, value); };
+}
+
+template <typename Field>
+auto Into(Field Draft::* field) {
+  return [field](Draft& draft, const Value& value) { Assign(draft.*field, value); };
+}
+
+Type OneOf(std::vector<std::string_view> choices) {
+  return {.kind = Type::kText, .choices = std::move(choices)};
+}
+
+class Table {
+ public:
+  Table() {
+    AddMember();
+    AddLimits();
+    AddLogging();
+    AddInternals();
+    AddRefused();
+  }
+
+  std::span<const Flag> flags() const { return flags_; }
+
+ private:
+  using Names = std::initializer_list<std::string_view>;
+
+  // A leading "?" marks a flag that is also known as experimental-NAME.
+  void Add(Flag flag) {
+    if (flag.name.starts_with('?')) {
+      flag.name.remove_prefix(1);
+      flag.old_name = "experimental-" + std::string(flag.name);
+    }
+    flags_.push_back(std::move(flag));
+  }
+
+  void Use(std::string_view name, const Type& type, decltype(Flag::store) store,
+           std::string_view usual, std::string_view help) {
+    Add({name, type, Flag::kImplemented, help, usual, std::move(store)});
+  }
+
+  void Ignore(std::string_view why, const Type& type, Names names) {
+    for (const std::string_view name : names) Add({name, type, Flag::kNoEffect, why});
+  }
+
+  void Refuse(std::string_view why, const Type& type, std::string_view usual, Names names) {
+    for (const std::string_view name : names) Add({name, type, Flag::kRefused, why, usual});
+  }
+
+  void AddMember() {
+    Use("config-file", text_, nullptr, "", "A YAML file, read in place of flags and variables");
+    Use("version", bool_, nullptr, "", "Print the version and exit");
+    Use("name", text_, Into(&Config::name), "default", "This member's name");
+    Use("data-dir", text_, Into(&Config::data_dir), "NAME.watchkv", "The data folder");
+    Use("listen-client-urls", urls_, Into(&Config::listen_client_urls), "http://localhost:2379",
+        "Where to listen for clients");
+    Use("listen-client-http-urls", urls_, Into(&Config::listen_client_http_urls), "",
+        "Serve HTTP here, and only gRPC on the client URLs");
+    Use("listen-metrics-urls", urls_, Into(&Config::listen_metrics_urls), "",
+        "Also serve /metrics and the health checks here");
+    Use("advertise-client-urls", urls_, Into(&Config::advertise_client_urls), "where it listens",
+        "Where clients reach this member");
+    Use("listen-peer-urls", urls_, Into(&Config::listen_peer_urls), "",
+        "This member's address for peers; a lone member opens no port");
+    Use("initial-advertise-peer-urls", urls_, Into(&Config::initial_advertise_peer_urls), "",
+        "The peer URLs in the member list");
+    Use("initial-cluster", list_, Into(&Draft::initial_cluster), "",
+        "NAME=URL, for this member only");
+    Use("initial-cluster-state", OneOf({"new", "existing"}), Into(&Draft::initial_cluster_state),
+        "new", "With existing, the data folder must hold a store");
+    Use("cors", list_, Into(&Config::cors), "", "Origins whose pages may call the server, or *");
+    Use("host-whitelist", list_, Into(&Config::host_whitelist), "",
+        "More host names that HTTP requests may use, or *");
+    Use("enable-grpc-gateway", bool_, Into(&Config::enable_grpc_gateway), "true",
+        "Serve the API as JSON over HTTP");
+  }
+
+  void AddLimits() {
+    Use("auto-compaction-mode", OneOf({"periodic", "revision"}), Into(&Draft::compaction_mode),
+        "periodic", "What the retention counts");
+    Use("auto-compaction-retention", text_, nullptr, "0, keep all",
+        "History to keep: a duration or a number of hours, or of revisions");
+    Use("quota-backend-bytes", signed_, Into(&Draft::quota_bytes), "0, no quota",
+        "Raise NOSPACE when the store holds this much");
+    Use("max-request-bytes", {Type::kNumber, 1, 1 << 30}, Into(&Config::max_request_bytes),
+        "1572864", "The largest write");
+    Use("max-txn-ops", {Type::kNumber, 1, std::numeric_limits<int>::max()},
+        Into(&Config::max_txn_ops), "128", "The most operations in a transaction");
+    Use("max-concurrent-streams", {Type::kNumber, 0, std::numeric_limits<std::uint32_t>::max()},
+        Into(&Config::max_concurrent_streams), "", "The most open calls on a connection");
+    Use("?watch-progress-notify-interval", duration_, Into(&Draft::progress_interval_ns), "10m",
+        "How often an idle etcd watch hears of the revision, if it asked to");
+    Use("cache-bytes", {Type::kSize}, Into(&Config::cache_bytes), "a sixteenth of the memory",
+        "Memory for current values");
+    Use("network-threads", {Type::kNumber, 0, 256}, Into(&Config::network_threads),
+        "one per two cores", "Threads that serve connections");
+  }
+
+  void AddLogging() {
+    Use("log-level", OneOf({"debug", "info", "warn", "error", "dpanic", "panic", "fatal"}),
+        Into(&Draft::log_level), "info", "The least that is logged");
+    Use("debug", bool_, Into(&Draft::debug), "", "The same as --log-level=debug");
+    Use("log-format", OneOf({"plain", "console", "json"}), Into(&Draft::log_format), "plain",
+        "How a line is written");
+    Use("log-outputs", list_, Into(&Draft::log_outputs), "stderr",
+        "stderr, stdout, systemd/journal or files");
+    flags_.back().old_name = "log-output";
+    Use("enable-log-rotation", bool_, Into(&Draft::rotate_log), "", "Rotate the log file");
+    Use("log-rotation-config-json", text_, nullptr, R"({"maxsize":100,"maxage":0,"maxbackups":0})",
+        "MiB per file, and days and files to keep");
+  }
+
+  void AddInternals() {
+    Ignore("the log is kept in the data folder", text_, {"wal-dir"});
+    Ignore("every write is synced before it is acknowledged", bool_, {"unsafe-no-fsync"});
+    Ignore(kStorage, number_,
+           {"snapshot-count", "max-snapshots", "max-wals", "?snapshot-catchup-entries",
+            "?bootstrap-defrag-threshold-megabytes"});
+    Ignore(kStorage, signed_, {"backend-batch-limit", "?compaction-batch-limit"});
+    Ignore(kStorage, duration_, {"backend-batch-interval", "?compaction-sleep-interval"});
+    Ignore(kStorage, text_, {"?backend-bbolt-freelist-type"});
+    Ignore(kStorage, bool_,
+           {"?memory-mlock", "experimental-txn-mode-write-with-shared-buffer",
+            "experimental-stop-grpc-service-on-defrag", "next-cluster-version-compatible"});
+    Ignore(kPeers, number_, {"heartbeat-interval", "election-timeout", "max-learners"});
+    Ignore(kPeers, bool_,
+           {"initial-election-tick-advance", "pre-vote", "strict-reconfig-check",
+            "experimental-initial-corrupt-check", "experimental-compact-hash-check-enabled"});
+    Ignore(
+        kPeers, duration_,
+        {"raft-read-timeout", "raft-write-timeout", "?corrupt-check-time",
+         "?compact-hash-check-time", "?downgrade-check-time", "discovery-dial-timeout",
+         "discovery-request-timeout", "discovery-keepalive-time", "discovery-keepalive-timeout"});
+    Ignore(kPeers, text_, {"initial-cluster-token", "discovery-fallback"});
+    Ignore(kPings, duration_,
+           {"grpc-keepalive-min-time", "grpc-keepalive-interval", "grpc-keepalive-timeout"});
+    Ignore("listeners always set SO_REUSEADDR, and never SO_REUSEPORT", bool_,
+           {"socket-reuse-address", "socket-reuse-port"});
+    Ignore(
+        kLeases, bool_,
+        {"experimental-enable-lease-checkpoint", "experimental-enable-lease-checkpoint-persist"});
+    Ignore("each gate tunes etcd's internals",
+           {.kind = Type::kFeatureGates,
+            .choices = {"AllAlpha", "AllBeta", "CompactHashCheck", "FastLeaseKeepAlive",
+                        "InitialCorruptCheck", "LeaseCheckpoint", "LeaseCheckpointPersist",
+                        "PriorityRequest", "SetMemberLocalAddr", "StopGRPCServiceOnDefrag",
+                        "TxnModeWriteWithSharedBuffer"}},
+           {"feature-gates"});
+    Ignore(kDiagnosis, bool_, {"enable-pprof", "?enable-distributed-tracing"});
+    Ignore(kDiagnosis, text_,
+           {"logger", "log-package-levels", "metrics", "?distributed-tracing-address",
+            "?distributed-tracing-service-name", "?distributed-tracing-instance-id"});
+    Ignore(kDiagnosis, number_, {"?distributed-tracing-sampling-rate"});
+    Ignore(kDiagnosis, duration_, {"?warning-apply-duration", "?warning-unary-request-duration"});
+    Ignore(kV2, bool_, {"enable-v2"});
+    Ignore(kV2, text_, {"v2-deprecation", "experimental-enable-v2v3"});
+    Ignore(kV2, number_,
+           {"proxy-failure-wait", "proxy-refresh-interval", "proxy-dial-timeout",
+            "proxy-write-timeout", "proxy-read-timeout"});
+    Ignore(kObsolete, {Type::kAnything},
+           {"cluster-active-size", "cluster-remove-delay", "cluster-sync-interval", "config",
+            "force", "max-result-buffer", "max-retry-attempts", "peer-heartbeat-interval",
+            "peer-election-timeout", "retry-interval", "snapshot", "v", "vv", "test.coverprofile",
+            "test.outputdir"});
+  }
+
+  void AddRefused() {
+    Refuse(kNoTls, text_, "",
+           {"cert-file", "key-file", "client-cert-file", "client-key-file", "trusted-ca-file",
+            "client-crl-file", "peer-cert-file", "peer-key-file", "peer-client-cert-file",
+            "peer-client-key-file", "peer-trusted-ca-file", "peer-crl-file", "tls-max-version"});
+    Refuse(kNoTls, list_, "",
+           {"cipher-suites", "client-cert-allowed-hostname", "peer-cert-allowed-cn",
+            "peer-cert-allowed-hostname"});
+    Refuse(kNoTls, bool_, "false",
+           {"client-cert-auth", "auto-tls", "peer-client-cert-auth", "peer-auto-tls",
+            "?peer-skip-client-san-verification"});
+    Refuse(kNoTls, text_, "TLS1.2", {"tls-min-version"});
+    Refuse(kNoTls, number_, "1", {"self-signed-cert-validity"});
+    Refuse(kNoAuth, text_, "simple", {"auth-token"});
+    Refuse(kNoAuth, number_, "300", {"auth-token-ttl"});
+    Refuse(kNoAuth, number_, "10", {"bcrypt-cost"});
+    Refuse(kNoDiscovery, text_, "",
+           {"discovery", "discovery-proxy", "discovery-srv", "discovery-srv-name",
+            "discovery-token", "discovery-cert", "discovery-key", "discovery-cacert",
+            "discovery-user", "discovery-password"});
+    Refuse(kNoDiscovery, list_, "", {"discovery-endpoints"});
+    Refuse(kNoDiscovery, bool_, "true", {"discovery-insecure-transport"});
+    Refuse(kNoDiscovery, bool_, "false", {"discovery-insecure-skip-tls-verify"});
+    Refuse("watchkv cannot rewrite a cluster's membership; restore a snapshot instead", bool_,
+           "false", {"force-new-cluster"});
+    Refuse("watchkv is no proxy, and would serve a store of its own", text_, "off", {"proxy"});
+  }
+
+  const Type bool_{Type::kBool};
+  const Type number_{Type::kNumber};
+  const Type signed_{Type::kNumber, std::numeric_limits<std::int64_t>::min()};
+  const Type duration_{Type::kDuration};
+  const Type text_{Type::kText};
+  const Type list_{Type::kList};
+  const Type urls_{Type::kUrls};
+  std::vector<Flag> flags_;
+};
+
+}  // namespace
+
+std::span<const Flag> AllFlags() {
+  static const Table table;
+  return table.flags();
+}
+
+const Flag* FindFlag(std::string_view name) {
+  const std::span<const Flag> flags = AllFlags();
+  const auto found = std::ranges::find_if(flags, [name](const Flag& flag) {
+    return flag.name == name || (!name.empty() && flag.old_name == name);
+  });
+  return found == flags.end() ? nullptr : &*found;
+}
+
+}  // namespace watchkv::config
