@@ -27,6 +27,9 @@ struct PutCommand {
   // Unset: read stdin.
   std::optional<std::string> value;
   std::optional<Revision> if_revision;
+  LeaseId lease = 0;
+  // Unless zero, the key gets a new lease of its own.
+  std::chrono::seconds ttl{0};
 };
 
 struct GetCommand {
@@ -79,6 +82,29 @@ struct ObserverRunCommand {
   std::vector<std::string> program;
 };
 
+// A line of `get --json` and of `export`.
+std::string ToJson(const KeyValue& kv);
+
+struct LeaseGrantCommand {
+  std::chrono::seconds ttl{0};
+};
+
+struct LeaseRevokeCommand {
+  LeaseId lease = 0;
+};
+
+struct LeaseListCommand {};
+
+struct LeaseShowCommand {
+  LeaseId lease = 0;
+};
+
+struct LeaseKeepAliveCommand {
+  LeaseId lease = 0;
+  bool once = false;
+  bool revoke = false;
+};
+
 // kCancelled means that there was no need to go on, which is no failure.
 absl::Status Run(const PutCommand& command, const Context& context);
 absl::Status Run(const GetCommand& command, const Context& context);
@@ -91,5 +117,10 @@ absl::Status Run(const ObserverCreateCommand& command, const Context& context);
 absl::Status Run(const ObserverListCommand& command, const Context& context);
 absl::Status Run(const ObserverDeleteCommand& command, const Context& context);
 absl::Status Run(const ObserverRunCommand& command, const Context& context);
+absl::Status Run(const LeaseGrantCommand& command, const Context& context);
+absl::Status Run(const LeaseRevokeCommand& command, const Context& context);
+absl::Status Run(const LeaseListCommand& command, const Context& context);
+absl::Status Run(const LeaseShowCommand& command, const Context& context);
+absl::Status Run(const LeaseKeepAliveCommand& command, const Context& context);
 
 }  // namespace watchkv::cli

@@ -1,7 +1,6 @@
-// All flags are declared here, because each file that includes CLI11 is slow to compile.
+// The client commands' flags are declared here, because CLI11 makes a file slow to compile.
 #include "cli/flags.h"
 
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/time/time.h>
@@ -9,9 +8,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 
+#include "cli/data_flags.h"
 #include "cli/help.h"
+#include "cli/lease_id.h"
+#include "cli/options.h"
 
 namespace watchkv::cli {
 namespace {
@@ -36,37 +37,6 @@ class HelpFormatter : public CLI::Formatter {
   }
 };
 
-CLI::Option* AddDuration(CLI::App& app, const std::string& name, std::chrono::milliseconds& target,
-                         const std::string& help) {
-  const auto parse = [name, &target](const std::string& text) {
-    absl::Duration duration;
-    if (!absl::ParseDuration(text, &duration) || duration < absl::Milliseconds(1) ||
-        duration > absl::Hours(24 * 365)) {
-      throw CLI::ValidationError(name, "expected a duration such as 200ms, 5s or 10m, got " + text);
-    }
-    target = absl::ToChronoMilliseconds(duration);
-  };
-  return app.add_option_function<std::string>(name, parse, help)
-      ->type_name("DURATION")
-      ->default_str(absl::FormatDuration(absl::FromChrono(target)));
-}
-
-// CLI11's own integers read "010" as eight, and clamp what overflows.
-template <typename Integer, typename Target>
-CLI::Option* AddNumber(CLI::App& app, const std::string& name, Target& target, Integer least,
-                       const std::string& help) {
-  const auto parse = [name, least, &target](const std::string& text) {
-    Integer number = 0;
-    if (!absl::SimpleAtoi(text, &number) || number < least) {
-      throw CLI::ValidationError(name,
-                                 absl::StrCat("expected a number from ", least, " to ",
-                                              std::numeric_limits<Integer>::max(), ", got ", text));
-    }
-    target = number;
-  };
-  return app.add_option_function<std::string>(name, parse, help)->type_name("N");
-}
-
 // Sets `target` to `value` if the flag is given.
 template <typename T>
 CLI::Option* AddChoice(CLI::App& app, const std::string& name, T& target, T value,
@@ -74,35 +44,29 @@ CLI::Option* AddChoice(CLI::App& app, const std::string& name, T& target, T valu
   return app.add_flag_callback(name, [&target, value] { target = value; }, help);
 }
 
-void AddClientFlags(CLI::App& app, Invocation& invocation) {
-  app.add_option("--endpoints", invocation.endpoints, "The servers, or set WATCHKV_ENDPOINTS")
-      ->type_name("URL[,URL]")
-      ->capture_default_str();
-  AddDuration(app, "--timeout", invocation.timeout, "How long to wait for an answer");
-  app.add_flag("--json", invocation.json, "Print a JSON object per line");
+// A duration, or seconds as etcdctl takes them. Rounded up, so that nothing expires early.
+CLI::Option* AddTtl(CLI::App& app, const std::string& name, std::chrono::seconds& target,
+                    const std::string& help) {
+  const auto parse = [name, &target](const std::string& text) {
+    const bool bare = text.find_first_not_of("0123456789") == std::string::npos;
+    absl::Duration ttl;
+    if (!absl::ParseDuration(bare ? text + "s" : text, &ttl) || ttl <= absl::ZeroDuration() ||
+        ttl == absl::InfiniteDuration()) {
+      throw CLI::ValidationError(name, "expected a duration such as 30s or 1h, got " + text);
+    }
+    target = absl::ToChronoSeconds(absl::Ceil(ttl, absl::Seconds(1)));
+  };
+  return app.add_option_function<std::string>(name, parse, help)->type_name("DURATION");
 }
 
-void Declare(CLI::App& app, server::Config& config) {
-  const auto add_urls = [&](const char* name, std::vector<std::string>& urls, const char* help) {
-    return app.add_option(name, urls, help)->delimiter(',')->type_name("URL[,URL]");
+CLI::Option* AddLeaseId(CLI::App& app, const std::string& name, LeaseId& target,
+                        const std::string& help) {
+  const auto parse = [name, &target](const std::string& text) {
+    const std::optional<LeaseId> lease = ParseLeaseId(text);
+    if (!lease) throw CLI::ValidationError(name, "expected a lease's hexadecimal id, got " + text);
+    target = *lease;
   };
-  app.add_option("--name", config.name, "This member's name")->capture_default_str();
-  app.add_option("--data-dir", config.data_dir, "The data folder (default: NAME.watchkv)");
-  add_urls("--listen-client-urls", config.listen_client_urls, "Where to listen for clients")
-      ->default_str(config.listen_client_urls.front());
-  add_urls("--advertise-client-urls", config.advertise_client_urls,
-           "Where clients reach this member (default: where it listens)");
-  add_urls("--listen-peer-urls", config.listen_peer_urls, "This member's address for its peers");
-  AddDuration(app, "--watch-progress-notify-interval", config.watch_progress_notify_interval,
-              "How often an idle etcd watch hears of the revision, if it asked to");
-  app.add_option("--cache-bytes", config.cache_bytes, "Memory for current values")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
-      ->check(CLI::NonNegativeNumber.description(""))
-      ->type_name("SIZE")
-      ->default_str(absl::StrCat(config.cache_bytes >> 20, "MiB"));
-  AddNumber(app, "--network-threads", config.network_threads, 0,
-            "Threads that serve connections (default: one per two cores)")
-      ->check(CLI::Range(0, 256));
+  return app.add_option_function<std::string>(name, parse, help)->type_name("ID");
 }
 
 void Declare(CLI::App& app, PutCommand& command) {
@@ -112,6 +76,8 @@ void Declare(CLI::App& app, PutCommand& command) {
       "Its value (default: all of stdin)");
   AddNumber(app, "--if-rev", command.if_revision, Revision{0},
             "Only if the key last changed at revision N; 0: only if it does not exist");
+  auto* ttl = AddTtl(app, "--ttl", command.ttl, "Delete the key after this long, by a new lease");
+  AddLeaseId(app, "--lease", command.lease, "Delete the key when this lease ends")->excludes(ttl);
 }
 
 void Declare(CLI::App& app, GetCommand& command) {
@@ -203,13 +169,31 @@ void Declare(CLI::App& app, ObserverRunCommand& command) {
       ->default_str("30s");
 }
 
+void Declare(CLI::App& app, LeaseGrantCommand& command) {
+  AddTtl(app, "TTL", command.ttl, "How long it lasts unless renewed, such as 30s")->required();
+}
+
+void Declare(CLI::App& /*app*/, LeaseListCommand& /*command*/) {}
+
+template <typename Command>
+  requires std::same_as<Command, LeaseRevokeCommand> || std::same_as<Command, LeaseShowCommand>
+void Declare(CLI::App& app, Command& command) {
+  AddLeaseId(app, "ID", command.lease, "The lease")->required();
+}
+
+void Declare(CLI::App& app, LeaseKeepAliveCommand& command) {
+  AddLeaseId(app, "ID", command.lease, "The lease")->required();
+  auto* once = app.add_flag("--once", command.once, "Renew it once, and exit");
+  app.add_flag("--revoke", command.revoke, "Revoke it on exit")->excludes(once);
+}
+
 template <typename Command>
 void AddCommand(CLI::App& app, Invocation& invocation, const char* name, const char* summary,
                 const char* examples) {
   auto command = std::make_shared<Command>();
   CLI::App& subcommand = *app.add_subcommand(name, summary)->footer(examples);
   Declare(subcommand, *command);
-  if (!std::is_same_v<Command, server::Config>) AddClientFlags(subcommand, invocation);
+  AddClientFlags(subcommand, invocation);
   subcommand.callback([command, &invocation] { invocation.command = *command; });
 }
 
@@ -227,21 +211,40 @@ void AddObserverCommands(CLI::App& parent, Invocation& to) {
   app.footer(kObserverExamples);
 }
 
+void AddLeaseCommands(CLI::App& parent, Invocation& to) {
+  CLI::App& app = *parent.add_subcommand("lease", "Let keys expire unless they are kept alive");
+  AddClientFlags(*app.require_subcommand(0, 1), to);
+  AddCommand<LeaseGrantCommand>(app, to, "grant", "Make a lease, and print its id", kLeaseExamples);
+  AddCommand<LeaseRevokeCommand>(app, to, "revoke", "End a lease, and delete its keys",
+                                 kLeaseExamples);
+  AddCommand<LeaseListCommand>(app, to, "list", "Print each lease's id", kLeaseExamples);
+  AddCommand<LeaseShowCommand>(app, to, "show", "Show a lease's time left and keys",
+                               kLeaseExamples);
+  AddCommand<LeaseKeepAliveCommand>(app, to, "keep-alive", "Renew a lease until stopped",
+                                    kLeaseExamples);
+  app.footer(kLeaseExamples);
+}
+
 void Declare(CLI::App& app, Invocation& to) {
   app.formatter(std::make_shared<HelpFormatter>());
   app.require_subcommand(0, 1);
   app.set_version_flag("--version", "watchkv " WATCHKV_VERSION);
   AddClientFlags(app, to);
-  AddCommand<server::Config>(app, to, "serve", "Run a server", kServeExamples);
+  // Only for the help: src/config reads its flags, which follow Go's rules.
+  app.add_subcommand("serve", "Run a server")->preparse_callback([](std::size_t) {
+    throw CLI::ValidationError("serve must be the first word");
+  });
   AddCommand<PutCommand>(app, to, "put", "Set a key", kPutExamples);
   AddCommand<GetCommand>(app, to, "get", "Read a key or a tree", kGetExamples);
   AddCommand<DelCommand>(app, to, "del", "Delete a key or a tree", kDelExamples);
   AddCommand<WatchCommand>(app, to, "watch", "Follow changes, and run a command for each",
                            kWatchExamples);
   AddObserverCommands(app, to);
+  AddLeaseCommands(app, to);
   AddCommand<LsCommand>(app, to, "ls", "List one level of a tree", kLsExamples);
   AddCommand<TreeCommand>(app, to, "tree", "Draw a whole tree", kTreeExamples);
   AddCommand<CompactCommand>(app, to, "compact", "Forget old history", kCompactExamples);
+  AddDataCommands(app, to);
   app.footer(kOverviewExamples);
 }
 

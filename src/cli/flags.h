@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "server/config.h"
+#include "cli/data_commands.h"
 
 namespace watchkv::cli {
 
@@ -17,12 +17,14 @@ struct Help {
   std::string text;
 };
 
-using ClientCommand = std::variant<PutCommand, GetCommand, DelCommand, CompactCommand, LsCommand,
-                                   TreeCommand, WatchCommand, ObserverCreateCommand,
-                                   ObserverListCommand, ObserverDeleteCommand, ObserverRunCommand>;
+using ClientCommand =
+    std::variant<PutCommand, GetCommand, DelCommand, CompactCommand, LsCommand, TreeCommand,
+                 WatchCommand, ObserverCreateCommand, ObserverListCommand, ObserverDeleteCommand,
+                 ObserverRunCommand, LeaseGrantCommand, LeaseRevokeCommand, LeaseListCommand,
+                 LeaseShowCommand, LeaseKeepAliveCommand, ExportCommand, ImportCommand>;
 
 struct Invocation {
-  std::variant<Help, server::Config, ClientCommand> command;
+  std::variant<Help, ClientCommand, AdminCommand> command;
   std::string endpoints = ClientOptions().endpoints.front();
   std::chrono::milliseconds timeout = ClientOptions().timeout;
   bool json = false;

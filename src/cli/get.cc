@@ -1,19 +1,12 @@
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "cli/text.h"
+#include "cli/lease_id.h"
 
 namespace watchkv::cli {
 namespace {
-
-std::string ToJson(const KeyValue& kv) {
-  return JsonLine({{"key", kv.key},
-                   {"value", kv.value},
-                   {"revision", kv.mod_revision},
-                   {"create_revision", kv.create_revision},
-                   {"version", kv.version}});
-}
 
 absl::Status GetTree(const GetCommand& command, const Context& context) {
   const auto print = [&](const KeyValue& kv) {
@@ -25,6 +18,17 @@ absl::Status GetTree(const GetCommand& command, const Context& context) {
 }
 
 }  // namespace
+
+std::string ToJson(const KeyValue& kv) {
+  const std::string lease = FormatLeaseId(kv.lease);
+  JsonObject fields{{"key", kv.key},
+                    {"value", kv.value},
+                    {"revision", kv.mod_revision},
+                    {"create_revision", kv.create_revision},
+                    {"version", kv.version}};
+  if (kv.lease != 0) fields.push_back({"lease", lease});
+  return JsonLine(fields);
+}
 
 absl::Status Run(const GetCommand& command, const Context& context) {
   if (command.tree) return GetTree(command, context);

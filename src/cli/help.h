@@ -9,14 +9,11 @@ inline constexpr char kOverviewExamples[] = R"(Examples:
   watchkv put /a/b/c 1           make such a change
   watchkv watch --help           a subcommand's options and examples)";
 
-inline constexpr char kServeExamples[] = R"(Examples:
-  watchkv serve
-  watchkv serve --data-dir /var/lib/watchkv --listen-client-urls http://127.0.0.1:12379)";
-
 inline constexpr char kPutExamples[] = R"(Examples:
   watchkv put /app/port 8080
   watchkv put /app/logo < logo.png
   watchkv put /app/owner me --if-rev 0      only if the key does not exist
+  watchkv put /app/token abc --ttl 10m      deleted after ten minutes
   watchkv put /app/flags -- --verbose       a value that starts with a dash)";
 
 inline constexpr char kGetExamples[] = R"(Examples:
@@ -75,5 +72,13 @@ Exit status 0 acknowledges the change. After any other, the key is retried with 
 Examples:
   watchkv observer run thumbs -- ./make-thumbnail
   watchkv observer run thumbs --count 1 --claim-timeout 5m -- sh -c 'cat > photo.jpg')";
+
+inline constexpr char kLeaseExamples[] = R"(Examples:
+  watchkv lease grant 30s                   prints an id, such as 1f6a0c5d2b7e9a41
+  watchkv put /nodes/a up --lease 1f6a0c5d2b7e9a41
+  watchkv lease keep-alive 1f6a0c5d2b7e9a41 --revoke
+  watchkv lease list
+  watchkv lease show 1f6a0c5d2b7e9a41
+  watchkv lease revoke 1f6a0c5d2b7e9a41)";
 
 }  // namespace watchkv::cli

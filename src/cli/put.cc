@@ -4,8 +4,9 @@
 #include <array>
 #include <cstdio>
 
+#include "base/text.h"
 #include "cli/commands.h"
-#include "cli/text.h"
+#include "cli/lease_id.h"
 
 namespace watchkv::cli {
 namespace {
@@ -36,24 +37,52 @@ absl::Status Conflict(const PutCommand& command, const RangeResult& current) {
       "--if-rev ", *command.if_revision, " failed, so nothing was written: ", command.key, found));
 }
 
+absl::StatusOr<Revision> Write(const PutCommand& command, std::string value, LeaseId lease,
+                               const Client& client) {
+  Txn txn;
+  txn.Then(Op::Put(command.key, std::move(value), {.lease = lease}));
+  if (command.if_revision) {
+    txn.If(Compare::ModRevision(command.key) == *command.if_revision)
+        .Else(Op::Range(Selector::Key(command.key), {.keys_only = true}));
+  }
+  const absl::StatusOr<TxnResult> result = client.Commit(txn);
+  if (!result.ok()) return result.status();
+  if (!result->succeeded) return Conflict(command, result->results.at(0).range());
+  return result->revision;
+}
+
+std::string Receipt(const PutCommand& command, Revision revision, const Lease& lease, bool json) {
+  const std::string id = FormatLeaseId(lease.id);
+  if (!json) {
+    return absl::StrCat("OK (revision ", revision, lease.id == 0 ? "" : ", lease " + id, ")\n");
+  }
+  JsonObject fields{{"key", command.key}, {"revision", revision}};
+  if (lease.id != 0) fields.push_back({"lease", id});
+  if (lease.ttl.count() != 0) fields.push_back({"ttl", lease.ttl.count()});
+  return JsonLine(fields);
+}
+
 }  // namespace
 
 absl::Status Run(const PutCommand& command, const Context& context) {
   absl::StatusOr<std::string> value = command.value ? *command.value : ReadInput();
   if (!value.ok()) return value.status();
-
-  Txn txn;
-  txn.Then(Op::Put(command.key, *std::move(value)));
-  if (command.if_revision) {
-    txn.If(Compare::ModRevision(command.key) == *command.if_revision)
-        .Else(Op::Range(Selector::Key(command.key), {.keys_only = true}));
+  const bool own_lease = command.ttl.count() != 0;
+  const absl::StatusOr<Lease> lease =
+      own_lease ? context.client.GrantLease(command.ttl) : Lease{command.lease};
+  if (absl::IsUnknown(lease.status())) {
+    return absl::UnavailableError("the key was not written, as its lease was not confirmed");
   }
-  const absl::StatusOr<TxnResult> result = context.client.Commit(txn);
-  if (!result.ok()) return result.status();
-  if (!result->succeeded) return Conflict(command, result->results.at(0).range());
-  return context.out.Write(context.json
-                               ? JsonLine({{"key", command.key}, {"revision", result->revision}})
-                               : absl::StrCat("OK (revision ", result->revision, ")\n"));
+  if (!lease.ok()) return lease.status();
+
+  const absl::StatusOr<Revision> revision =
+      Write(command, *std::move(value), lease->id, context.client);
+  if (revision.ok()) return context.out.Write(Receipt(command, *revision, *lease, context.json));
+  // After an unknown outcome the lease may have the key.
+  if (own_lease && !absl::IsUnknown(revision.status())) {
+    context.client.RevokeLease(lease->id).IgnoreError();
+  }
+  return revision.status();
 }
 
 }  // namespace watchkv::cli
