@@ -63,8 +63,9 @@ absl::Status NewStore::AddObserver(const internal::Observer& row) {
 
 absl::Status NewStore::AddDirtyKey(internal::DirtyKey row) {
   row.set_generation(kBeforeTheLog);
-  state::PutRow(batch_, state::RowKey(RowKind::kDirtyKey, {row.observer()}, row.key()), row);
-  return Added(2 * row.key().size());
+  row.set_row(++dirty_keys_);
+  state::PutRow(batch_, state::RowKey(RowKind::kDirtyKey, {row.observer(), row.row()}), row);
+  return Added(row.ByteSizeLong());
 }
 
 Result<store::Record> NewStore::Load(store::ChangeId id) {

@@ -47,6 +47,7 @@ class NewStore {
   std::string peer_url_;
   disk::Batch batch_{*database_};
   std::size_t batch_bytes_ = 0;
+  std::uint64_t dirty_keys_ = 0;
 };
 
 // As the store encodes it.

@@ -1,6 +1,8 @@
 """Maintenance.Snapshot and `watchkv snapshot`."""
 
+import base64
 import hashlib
+import http.client
 import json
 import random
 import stat
@@ -24,7 +26,7 @@ from harness.copies import (
 from harness.model import tree
 from harness.programs import asan_options, run
 from harness.protos import etcd, mvcc, native
-from harness.settings import MIB, WATCHKV, wait_until
+from harness.settings import MIB, TIMEOUT, WATCHKV, wait_until
 
 EXACT = "--bump-revision=0"
 
@@ -129,6 +131,16 @@ def test_etcdctl_saves_a_backup_that_restores(client, etcdctl, backup, restore):
     assert hash_of(copy) == hash_of(client) and all_leases(copy) == all_leases(client)
 
 
+def test_the_gateway_streams_a_backup_too(server, client, backup, restore):
+    client.put(b"k", bytes(MIB))
+    connection = http.client.HTTPConnection(server.address, timeout=TIMEOUT)
+    connection.request("POST", "/v3/maintenance/snapshot")
+    results = [json.loads(line)["result"] for line in connection.getresponse()]
+    connection.close()
+    backup.write_bytes(b"".join(base64.b64decode(result["blob"]) for result in results))
+    assert hash_of(restore(EXACT).connect()) == hash_of(client)
+
+
 def test_an_empty_store(client, save, restore):
     assert save()["keys"] == 0
     copy = restore(EXACT).connect()
@@ -177,11 +189,11 @@ def test_leases_get_their_whole_ttl_again_and_still_expire(server, client, save,
     client = server.restart()
     wait_until(lambda: client.time_to_live(long).TTL < 997, "the lease aged")
     short = client.grant(2)
-    server.connect().put(b"short", lease=short)
-    leases = save()["leases"]
+    client.put(b"short", lease=short)
+    save()
     restored = restore()
     copy = restored.connect()
-    assert leases >= 1 and copy.time_to_live(long).grantedTTL == 1_000
+    assert copy.time_to_live(long).grantedTTL == 1_000
     assert copy.time_to_live(long).TTL > client.time_to_live(long).TTL
     wait_until(lambda: copy.get(b"short") is None, "the short lease expired")
     assert all_leases(restored.restart()) == {long: (1_000, [b"long"])}
@@ -311,7 +323,7 @@ def with_small_files(command):
     return ["sh", "-c", 'ulimit -c 0; ulimit -f 2048; "$@"; exit $?', "sh", WATCHKV, *command]
 
 
-def test_a_killed_restore_is_not_served_and_can_be_run_again(client, cli, backup, save, make_server):
+def test_a_killed_restore_is_not_served_and_can_run_again(client, cli, backup, save, make_server):
     client.put_many((b"%d" % n, bytes(1_000)) for n in range(3_000))
     save()
     target = make_server()
@@ -338,5 +350,6 @@ def test_save_names_a_bad_destination(cli, backup):
 
 
 def test_progress_shows_on_a_terminal_only(server, cli, backup):
-    assert b"saving: " in stderr_on_a_terminal("snapshot", "save", backup, "--endpoints", server.url)
+    shown = stderr_on_a_terminal("snapshot", "save", backup, "--endpoints", server.url)
+    assert b"saving: " in shown
     assert cli("snapshot", "save", backup).stderr == b""

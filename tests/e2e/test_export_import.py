@@ -22,7 +22,8 @@ def lines(pairs):
 
 
 def test_any_bytes_survive_the_round_trip(client, cli, make_server, background, tmp_path):
-    odd = [b"\0", b"\xff\xfe", b"a\r\nb", b"\x1b[2J", '"\\é😀\u2028\ufeff'.encode(), b"\xed\xa0\x80"]
+    odd = [b"\0", b"\xff\xfe", b"a\r\nb", b"\x1b[2J", b"\xed\xa0\x80"]
+    odd.append('"\\é😀\u2028\ufeff'.encode())
     client.put_many([*((b"/k" + text, text) for text in odd), (b"\0", b""), (b"plain", b" ")])
     for n in range(3):
         client.put(b"/large/%d" % n, bytes([n]) * MIB)
