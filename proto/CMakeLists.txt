@@ -17,7 +17,8 @@ endfunction()
 
 set(services etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1/watchkv watchkv/v1/observers)
 
-watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/election
+watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/cluster
+                 etcd/election
                  etcd/header etcd/lock etcd/mvcc
                  internal/storage standard/health standard/reflection_v1
                  standard/reflection_v1alpha)

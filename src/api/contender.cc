@@ -25,6 +25,13 @@ absl::Status AsContenderError(const absl::Status& cause) {
   return absl::IsUnavailable(error) ? error : absl::UnknownError(error.message());
 }
 
+void Leave(Context& context, const std::string& key) {
+  etcdserverpb::DeleteRangeRequest request;
+  request.set_key(key);
+  context.proposer.Propose(internal::Command::kDeleteRange, request.SerializeAsString(),
+                           [](const auto&) {});
+}
+
 Result<Standing> FindStanding(store::Reader& reader, const std::string& name,
                               const std::string& key) {
   Standing standing{.revision = reader.window().current};

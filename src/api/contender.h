@@ -20,6 +20,9 @@ void AddPut(etcdserverpb::TxnRequest& txn, const std::string& key, const std::st
 // These services give every error the code UNKNOWN, as etcd's do, apart from its going away.
 absl::Status AsContenderError(const absl::Status& cause);
 
+// Takes a contender out of the queue, with nobody to tell how that went.
+void Leave(Context& context, const std::string& key);
+
 // One contender's place.
 struct Standing {
   store::Revision revision = 0;
@@ -39,11 +42,7 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
 
   // One who gives up must not win later, unknowing.
   ~Contender() override {
-    if (!queued_) return;
-    etcdserverpb::DeleteRangeRequest leave;
-    leave.set_key(key_);
-    this->context_.proposer.Propose(internal::Command::kDeleteRange, leave.SerializeAsString(),
-                                    [](const auto&) {});
+    if (owns_key_) Leave(this->context_, key_);
   }
 
   void OnDrain() override { this->Fail(Refuse(Refusal::kStopping)); }
@@ -79,12 +78,18 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
     differs.set_result(etcdserverpb::Compare::NOT_EQUAL);
     differs.set_value(value);
     AddPut(again, key_, value, lease);
-    queued_ = true;
-    this->Submit(internal::Command::kTxn, txn.SerializeAsString(), Growth::kMayGrow,
-                 [this](const Result<state::Reply>& reply) {
-                   queued_ = reply.ok();
-                   reply.ok() ? Look() : GiveUp(reply.status());
-                 });
+    auto joined = this->WhileOpen([this](const Result<state::Reply>& reply) {
+      if (!reply.ok()) return GiveUp(reply.status());
+      owns_key_ = reply->succeeded;
+      Look();
+    });
+    api::Submit(this->context_, internal::Command::kTxn, txn.SerializeAsString(), Growth::kMayGrow,
+                [&context = this->context_, call = this->call_.weak_from_this(), key = key_,
+                 joined](Result<state::Reply> reply) mutable {
+                  const auto alive = call.lock();
+                  if (alive && alive->open()) return joined(std::move(reply));
+                  if (reply.ok() && reply->succeeded) Leave(context, key);
+                });
   }
 
   void Look() {
@@ -97,7 +102,7 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
   }
 
   void Act(const Standing& standing) {
-    queued_ = standing.own && standing.ahead;
+    owns_key_ = standing.own && standing.ahead;
     if (!standing.own) return GiveUp(absl::UnknownError("mutex: session is expired"));
     if (!standing.ahead) {
       return this->Answer(state::Reply{OnWon(name_, standing.own.fields()), standing.revision});
@@ -130,7 +135,9 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
   std::string name_;
   std::string key_;
   std::optional<watch::Stream> stream_;
-  bool queued_ = false;
+  // This call made the key, or knows it to be waiting. A holder that merely asks again, and gives
+  // up, keeps what it holds.
+  bool owns_key_ = false;
   bool woken_ = false;
 };
 

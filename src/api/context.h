@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/worker_pool.h"
-#include "etcd/maintenance.pb.h"
+#include "etcd/cluster.pb.h"
 #include "node/proposer.h"
 #include "observe/coordinator.h"
 #include "store/store.h"

@@ -1,4 +1,4 @@
-// etcd's Maintenance and Cluster services, apart from Snapshot.
+// etcd's Maintenance service, apart from Snapshot.
 #include <fmt/core.h>
 
 #include "api/handler.h"
@@ -114,19 +114,6 @@ class MoveLeaderHandler final : public SingleRequestHandler<etcdserverpb::MoveLe
   }
 };
 
-class MemberListHandler final : public SingleRequestHandler<etcdserverpb::MemberListRequest> {
- public:
-  using SingleRequestHandler::SingleRequestHandler;
-
- private:
-  void OnRequest(etcdserverpb::MemberListRequest, std::string_view) override {
-    etcdserverpb::MemberListResponse response;
-    *response.add_members() = context_.settings.member;
-    // As in etcd, this header has no revision.
-    Answer(Reply{response.SerializeAsString()});
-  }
-};
-
 }  // namespace
 
 etcdserverpb::StatusResponse StatusOf(const Context& context) {
@@ -164,9 +151,7 @@ std::vector<Method> MaintenanceMethods() {
           Method::Of<HashHandler<etcdserverpb::HashKVRequest>>(kMaintenanceService, "HashKV",
                                                                {"/v3/maintenance/hashkv"}),
           Method::Of<MoveLeaderHandler>(kMaintenanceService, "MoveLeader",
-                                        {"/v3/maintenance/transfer-leadership"}),
-          Method::Of<MemberListHandler>("etcdserverpb.Cluster", "MemberList",
-                                        {"/v3/cluster/member/list"})};
+                                        {"/v3/maintenance/transfer-leadership"})};
 }
 
 }  // namespace watchkv::api

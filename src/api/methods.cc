@@ -28,10 +28,11 @@ const Method* FindMethod(std::string_view path) {
 const std::vector<Method>& AllMethods() {
   static const std::vector<Method> methods = [] {
     std::vector<Method> all;
-    for (const auto& part : {KvMethods(), EtcdWatchMethods(), NativeWatchMethods(), ListMethods(),
-                             SyncMethods(), ObserverMethods(), WorkerMethods(), LeaseMethods(),
-                             MaintenanceMethods(), SnapshotMethods(), LockMethods(),
-                             ElectionMethods(), HealthMethods(), ReflectionMethods()}) {
+    for (const auto& part :
+         {KvMethods(), EtcdWatchMethods(), NativeWatchMethods(), ListMethods(), SyncMethods(),
+          ObserverMethods(), WorkerMethods(), LeaseMethods(), MaintenanceMethods(),
+          SnapshotMethods(), ClusterMethods(), LockMethods(), ElectionMethods(), HealthMethods(),
+          ReflectionMethods()}) {
       all.insert(all.end(), part.begin(), part.end());
     }
     for (Method& method : all) {

@@ -53,6 +53,7 @@ std::vector<Method> WorkerMethods();
 std::vector<Method> LeaseMethods();
 std::vector<Method> MaintenanceMethods();
 std::vector<Method> SnapshotMethods();
+std::vector<Method> ClusterMethods();
 std::vector<Method> LockMethods();
 std::vector<Method> ElectionMethods();
 std::vector<Method> HealthMethods();

@@ -1,4 +1,5 @@
 // What each kind of command does, once it is its turn.
+#include "disk/meta.h"
 #include "state/machine.h"
 #include "state/mutation.h"
 #include "state/reply_size.h"
@@ -51,6 +52,9 @@ Result<Reply> Machine::Run(Ticket ticket, const Command& command) {
     case Command::kClearAlarm:
       return Reply{.revision = writer_.reader().window().current,
                    .succeeded = alarms_.Clear(command.clear_alarm())};
+    case Command::kUpdateMember:
+      disk::PutMeta(batch_, command.update_member());
+      return Done();
     case Command::KIND_NOT_SET:
       break;
   }

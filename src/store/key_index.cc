@@ -32,7 +32,16 @@ struct KeyIndex::Node {
     }
   }
 
+  // A search reads the sketch and then one slot. Asking for all at once makes that one wait.
+  void Prefetch() const {
+    constexpr std::size_t kLineBytes = 64;
+    for (std::size_t at = 0; at < sizeof(Node); at += kLineBytes) {
+      __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
+    }
+  }
+
   std::size_t CountBelow(std::string_view key) const {
+    Prefetch();
     const auto [low, high] = heads.Narrow(key);
     return std::ranges::lower_bound(slots.begin() + low, slots.begin() + high, key, {}, KeyOf) -
            slots.begin();
@@ -40,6 +49,7 @@ struct KeyIndex::Node {
 
   // The slot under which `key` is, or would go.
   std::size_t Route(std::string_view key) const {
+    Prefetch();
     const auto [low, high] = heads.Narrow(key);
     const std::size_t not_above =
         std::ranges::upper_bound(slots.begin() + low, slots.begin() + high, key, {}, KeyOf) -

@@ -24,6 +24,10 @@ Reader::~Reader() {
   if (!uncommitted_) core_.window.Unpin(window_);
 }
 
+absl::Status Reader::RequireDisk() const {
+  return patience_ == Patience::kMayWait ? absl::OkStatus() : Refuse(Refusal::kWouldWait);
+}
+
 Result<Revision> Reader::Resolve(std::int64_t requested) const {
   if (requested <= 0) return window_.current;
   if (requested > window_.current) return Refuse(Refusal::kFutureRevision);
@@ -122,7 +126,7 @@ Revision Reader::LastChange(std::string_view key, Revision at) const {
 
 absl::Status Reader::ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit) {
   if (scan.first.revision < window_.compacted) return Refuse(Refusal::kCompacted);
-  if (patience_ == Patience::kImmediate) return Refuse(Refusal::kWouldWait);
+  WATCHKV_RETURN_IF_ERROR(RequireDisk());
   const auto few = FindFewChanges(scan);
   if (!few) {
     return core_.log.Scan(scan.first, [&](const ChangeLog::Row& row) {
@@ -183,7 +187,7 @@ Result<Record> Reader::Fetch(Pick pick, bool displace) {
     WATCHKV_RETURN_IF_ERROR(Spend(pick.record.size()));
     return std::move(pick.record);
   }
-  if (patience_ == Patience::kImmediate) return Refuse(Refusal::kWouldWait);
+  WATCHKV_RETURN_IF_ERROR(RequireDisk());
   if (uncommitted_ && !uncommitted_->empty() && pick.id >= uncommitted_->front().id) {
     return std::ranges::lower_bound(*uncommitted_, pick.id, {}, &Change::id)->record;
   }

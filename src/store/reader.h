@@ -53,6 +53,8 @@ class Reader {
   ~Reader();
 
   const RevisionWindow& window() const { return window_; }
+  // Fails with kWouldWait unless this reader's thread may wait for the disk.
+  absl::Status RequireDisk() const;
   // The revision to read at. As in etcd, zero or less means the newest.
   Result<Revision> Resolve(std::int64_t requested) const;
 
