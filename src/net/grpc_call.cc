@@ -207,10 +207,6 @@ void GrpcCall::OnDrain() {
   if (open() && handler_) handler_->OnDrain();
 }
 
-void GrpcCall::OnResponseEnd() {
-  if (!request_ended_) session_->StopRequest(stream_id_);
-}
-
 void GrpcCall::Detach() {
   meter().End(absl::StatusCode::kCancelled);
   session_->RemoveBuffered(input_.size() + output_.bytes());

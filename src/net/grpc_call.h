@@ -32,7 +32,6 @@ class GrpcCall final : public Call, public Http2Stream {
   bool MoveOutput(std::string& out, std::size_t count) override;
   void OnWritable() override;
   void OnDrain() override;
-  void OnResponseEnd() override;
   void Detach() override;
 
  private:

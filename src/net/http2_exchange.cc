@@ -11,13 +11,10 @@ nghttp2_nv Header(std::string_view name, std::string_view value) {
 }  // namespace
 
 void Http2Exchange::OnHeaders(const HeaderBlock& headers) {
-  HttpRequest request{.target = headers.path()};
+  HttpRequest request{headers.method(), headers.path()};
+  if (!headers.authority().empty()) request.headers.emplace_back("host", headers.authority());
   headers.ForEach([&request](std::string_view name, std::string_view value) {
-    if (name == ":method") {
-      request.method = value;
-    } else {
-      request.headers.emplace_back(name == ":authority" ? "host" : name, value);
-    }
+    request.headers.emplace_back(name, value);
   });
   exchange_ = std::make_shared<Exchange>(session_, std::move(request), [this] { OnChange(); });
   if (headers.too_large()) {
@@ -41,7 +38,6 @@ void Http2Exchange::OnData(std::string_view data) {
 }
 
 void Http2Exchange::OnRequestEnd() {
-  request_ended_ = true;
   if (ExchangeHandler* handler = exchange_->handler()) handler->OnBodyEnd();
 }
 
@@ -82,10 +78,6 @@ void Http2Exchange::OnWritable() {
 
 void Http2Exchange::OnDrain() {
   if (ExchangeHandler* handler = exchange_->handler()) handler->OnDrain();
-}
-
-void Http2Exchange::OnResponseEnd() {
-  if (!request_ended_) session_.StopRequest(stream_id_);
 }
 
 }  // namespace watchkv::net

@@ -20,7 +20,6 @@ class Http2Exchange final : public Http2Stream {
   }
   void OnWritable() override;
   void OnDrain() override;
-  void OnResponseEnd() override;
   void Detach() override { exchange_->Detach(); }
 
  private:
@@ -33,7 +32,6 @@ class Http2Exchange final : public Http2Stream {
   // Received, and not yet given back to the client's window.
   std::size_t withheld_bytes_ = 0;
   std::size_t dropped_bytes_ = 0;
-  bool request_ended_ = false;
   bool head_submitted_ = false;
   bool output_deferred_ = false;
 };

@@ -49,8 +49,9 @@ struct Http2Session::Callbacks {
   static int Header(nghttp2_session*, const nghttp2_frame* frame, const std::uint8_t* name,
                     std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
                     std::uint8_t, void* user) {
-    if (OpensStream(*frame))
-      Self(user).headers_.Add(Text(name, name_size), Text(value, value_size));
+    if (!OpensStream(*frame)) return 0;
+    Self(user).headers_.Add(Text(name, name_size), Text(value, value_size),
+                            Self(user).service().has_grpc());
     return 0;
   }
 
@@ -85,13 +86,17 @@ struct Http2Session::Callbacks {
     return self.out_->size() < kSocketWriteBytes ? 0 : NGHTTP2_ERR_PAUSE;
   }
 
-  static int FrameSent(nghttp2_session*, const nghttp2_frame* frame, void* user) {
-    if (!EndsStream(*frame)) return 0;
-    if (Http2Stream* stream = Self(user).Find(frame->hd.stream_id)) stream->OnResponseEnd();
+  static int FrameSent(nghttp2_session* session, const nghttp2_frame* frame, void*) {
+    const std::int32_t id = frame->hd.stream_id;
+    // Otherwise the stream would stay half open for as long as the client likes.
+    if (EndsStream(*frame) && nghttp2_session_get_stream_remote_close(session, id) == 0) {
+      nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, id, NGHTTP2_NO_ERROR);
+    }
     return 0;
   }
 
   static int StreamClosed(nghttp2_session*, std::int32_t id, std::uint32_t, void* user) {
+    if (Self(user).newest_.first == id) Self(user).newest_ = {};
     if (auto closed = Self(user).streams_.extract(id)) closed.mapped()->Detach();
     return 0;
   }
@@ -169,22 +174,20 @@ nghttp2_data_provider Http2Session::BodyOf(Http2Stream& stream) {
   return {.source = {.ptr = &stream}, .read_callback = Callbacks::PlanData};
 }
 
-void Http2Session::StopRequest(std::int32_t stream_id) {
-  nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, stream_id, NGHTTP2_NO_ERROR);
-}
-
 void Http2Session::OpenStream(std::int32_t stream_id) {
   std::shared_ptr<Http2Stream>& stream = streams_[stream_id];
   // A method's path with the wrong content type is told so in gRPC's terms.
-  if (service().has_grpc() && (headers_.is_grpc() || service().grpc->Has(headers_.path()))) {
+  if (headers_.is_grpc() || (service().has_grpc() && service().grpc->Has(headers_.path()))) {
     stream = std::make_shared<GrpcCall>(*this, stream_id);
   } else {
     stream = std::make_shared<Http2Exchange>(*this, stream_id);
   }
+  newest_ = {stream_id, stream.get()};
   stream->OnHeaders(headers_);
 }
 
 Http2Stream* Http2Session::Find(std::int32_t stream_id) {
+  if (stream_id == newest_.first) return newest_.second;
   const auto found = streams_.find(stream_id);
   return found == streams_.end() ? nullptr : found->second.get();
 }

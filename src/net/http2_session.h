@@ -28,8 +28,6 @@ class Http2Session final : public Session {
   // The rest is for this session's streams.
   nghttp2_session* raw() { return session_; }
   static nghttp2_data_provider BodyOf(Http2Stream& stream);
-  // After a response, or the stream would stay half open for as long as the client likes.
-  void StopRequest(std::int32_t stream_id);
 
  private:
   struct Callbacks;
@@ -41,6 +39,8 @@ class Http2Session final : public Session {
   ResetFilter reset_filter_;
   HeaderBlock headers_;
   absl::flat_hash_map<std::int32_t, std::shared_ptr<Http2Stream>> streams_;
+  // A request's body usually follows its headers at once, and then needs no lookup.
+  std::pair<std::int32_t, Http2Stream*> newest_;
   // Only during TakeOutput.
   std::string* out_ = nullptr;
   std::vector<std::int32_t> writable_again_;

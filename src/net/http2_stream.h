@@ -16,27 +16,32 @@ namespace watchkv::net {
 class HeaderBlock {
  public:
   void Clear() {
+    path_.clear();
+    authority_.clear();
     text_.clear();
     sizes_.clear();
     counted_bytes_ = 0;
-    path_.clear();
     is_grpc_ = false;
   }
 
-  void Add(std::string_view name, std::string_view value) {
-    if (name == "content-type") is_grpc_ = value.starts_with("application/grpc");
+  void Add(std::string_view name, std::string_view value, bool grpc_is_offered) {
     // As HTTP/2 counts them.
     counted_bytes_ += name.size() + value.size() + 32;
-    if (too_large()) return;
-    if (name == ":path") {
-      path_ = value;
-      return;
+    if (name == "content-type" && grpc_is_offered && value.starts_with("application/grpc")) {
+      is_grpc_ = true;
+    } else if (name == ":path") {
+      path_.append(value);
+    } else if (name == ":authority") {
+      authority_.append(value);
+    } else if (name == ":method") {
+      if (method_ != value) method_ = value;
+    } else if (!too_large() && IsNeeded(name)) {
+      text_.append(name).append(value);
+      sizes_.emplace_back(name.size(), value.size());
     }
-    text_.append(name).append(value);
-    sizes_.emplace_back(name.size(), value.size());
   }
 
-  // All but the path.
+  // Visits those that have no accessor of their own.
   void ForEach(auto visit) const {
     const char* next = text_.data();
     for (const auto& [name_size, value_size] : sizes_) {
@@ -45,12 +50,21 @@ class HeaderBlock {
     }
   }
 
+  const std::string& method() const { return method_; }
   const std::string& path() const { return path_; }
+  const std::string& authority() const { return authority_; }
   bool is_grpc() const { return is_grpc_; }
   bool too_large() const { return counted_bytes_ > kMaxHeaderBytes; }
 
  private:
+  // Copying the rest would add a few percent to the cost of a call.
+  bool IsNeeded(std::string_view name) const {
+    return is_grpc_ ? name.starts_with("grpc-") || name.starts_with("watchkv-") : name != ":scheme";
+  }
+
+  std::string method_;
   std::string path_;
+  std::string authority_;
   std::string text_;
   std::vector<std::pair<std::size_t, std::size_t>> sizes_;
   std::size_t counted_bytes_ = 0;
@@ -78,7 +92,6 @@ class Http2Stream {
   virtual bool MoveOutput(std::string& out, std::size_t count) = 0;
   virtual void OnWritable() = 0;
   virtual void OnDrain() = 0;
-  virtual void OnResponseEnd() = 0;
   // The stream is gone. Destroys the handler.
   virtual void Detach() = 0;
 };
