@@ -6,6 +6,7 @@ target_sources(watchkv PRIVATE admin.cc data_flags.cc export.cc import.cc import
 target_link_libraries(watchkv PRIVATE watchkv_admin fmt::fmt)
 target_include_directories(watchkv PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(watchkv PRIVATE watchkv_client watchkv_config watchkv_server absl::strings
-                                      absl::time Boost::headers CLI11::CLI11 nlohmann_json::nlohmann_json)
+                                      absl::time Boost::headers CLI11::CLI11
+                                      nlohmann_json::nlohmann_json)
 set_source_files_properties(flags.cc PROPERTIES
                             COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")

@@ -37,7 +37,8 @@ def test_grant_put_show_list_and_revoke(cli, client):
 
     [shown] = as_json(cli, "lease", "show", lease)
     assert 0 < shown.pop("remaining") <= 5400
-    assert shown == {"lease": lease, "ttl": 5400, "keys": [{"key_base64": "L2H/Cg=="}, {"key": "/b"}]}
+    assert shown.pop("keys") == [{"key_base64": "L2H/Cg=="}, {"key": "/b"}]
+    assert shown == {"lease": lease, "ttl": 5400}
     head, *keys = cli("lease", "show", lease).stdout.decode().splitlines()
     assert re.fullmatch(rf"{lease} has \w+ left of 1h30m", head) and keys == [r"  /a\xff\n", "  /b"]
     assert as_json(cli, "lease", "list") == [{"lease": lease}]
@@ -82,7 +83,8 @@ def test_a_put_that_fails_leaves_no_lease(cli, client, key, more):
 
 @pytest.mark.parametrize(
     "line",
-    ["lease show", "lease revoke", "lease keep-alive", "lease keep-alive --once", "put k v --lease"],
+    ["put k v --lease"]
+    + [f"lease {action}" for action in ("show", "revoke", "keep-alive", "keep-alive --once")],
 )
 def test_a_missing_lease_is_a_failure(cli, line):
     result = cli(*line.split(), "1f", check=False)

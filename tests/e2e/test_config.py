@@ -173,7 +173,7 @@ def test_a_file_has_etcds_sections_and_types(from_file, newline):
     "text, cause",
     [
         ("nmae: x", 'line 3: unknown key "nmae"'),
-        ("peer-transport-security:\n  cert: x", 'line 4: unknown key "peer-transport-security.cert'),
+        ("socket-options:\n  linger: x", 'line 4: unknown key "socket-options.linger"'),
         ("peer-transport-security: x", "line 3: expected `key: value`"),
         ("name: a\nname: b", "line 4: name is also on line 3"),
         ("name: [a, b]", "line 3): expected a single value"),
