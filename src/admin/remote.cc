@@ -7,6 +7,7 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/resource_quota.h>
 
 #include "client/endpoint.h"
 #include "disk/file.h"
@@ -19,7 +20,7 @@ using std::chrono::system_clock;
 using Stub = grpc::TemplatedGenericStub<Message, Message>;
 
 constexpr auto kLongestSilence = 2min;
-constexpr int kLargestMessageBytes = 256 << 20;
+constexpr std::size_t kMostBufferedBytes = 128 << 20;
 // etcd hangs up on a client that pings more often than every five seconds.
 constexpr int kKeepaliveMs = 10'000;
 
@@ -134,7 +135,9 @@ Result<std::shared_ptr<grpc::Channel>> Dial(const Origin& origin, absl::string_v
   WATCHKV_ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint(std::string(url)));
   WATCHKV_ASSIGN_OR_RETURN(const auto credentials, Credentials(origin, tls));
   grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kLargestMessageBytes);
+  // A limit on messages is checked only once one has arrived whole; a quota cuts it off.
+  arguments.SetMaxReceiveMessageSize(-1);
+  arguments.SetResourceQuota(grpc::ResourceQuota().Resize(kMostBufferedBytes));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // In the shared pool a new channel would inherit an old one's failure and back-off.

@@ -33,7 +33,7 @@ absl::Status Download(Remote& remote, disk::File& file, Progress& progress) {
 
 // Always a new file, so that it is private. One that a killed save left behind goes first.
 Result<disk::File> CreatePart(const std::string& part) {
-  const absl::Status busy = absl::FailedPreconditionError("another save is writing " + part);
+  absl::Status busy = absl::FailedPreconditionError("another save is writing " + part);
   if (Result<disk::File> old = disk::File::Open(part, O_WRONLY | O_NONBLOCK); old.ok()) {
     if (!old->TryLock().value_or(false)) return busy;
     WATCHKV_RETURN_IF_ERROR(disk::RemoveAll(part));

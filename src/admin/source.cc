@@ -128,7 +128,7 @@ Result<std::int64_t> Source::Revision() {
 }
 
 Result<bool> Source::CanRead(std::int64_t revision) {
-  const absl::Status status = Probe(revision).status();
+  absl::Status status = Probe(revision).status();
   if (!status.ok() && !IsCompacted(status)) return status;
   return status.ok();
 }
@@ -143,8 +143,8 @@ Result<std::int64_t> Source::Scan(std::int64_t revision, std::string_view step,
   for (std::int64_t visited = 0;;) {
     const Result<RangeResponse> page = Ask<RangeResponse>(kRange, request);
     // The values have turned larger than the last page's.
-    if (absl::IsResourceExhausted(page.status()) && request.limit() > kFirstPageKeys) {
-      request.set_limit(kFirstPageKeys);
+    if (absl::IsResourceExhausted(page.status()) && request.limit() > 1) {
+      request.set_limit(1);
       continue;
     }
     if (!page.ok()) return IsCompacted(page.status()) ? CompactedPast(revision) : page.status();

@@ -16,7 +16,7 @@ absl::Status Run(const ExportCommand& command, const Context& context) {
     progress.Show("exporting", admin::Progress::Unit::kKeys, done++, all.count);
     return context.out.Write(ToJson(kv));
   };
-  const absl::Status status = context.client.Scan(keys, {.revision = all.revision}, print).status();
+  absl::Status status = context.client.Scan(keys, {.revision = all.revision}, print).status();
   if (status.ok() || absl::IsCancelled(status)) return status;
   return absl::AbortedError("the export is incomplete: " + Reason(status));
 }

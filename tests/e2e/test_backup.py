@@ -224,6 +224,19 @@ def test_observers_keep_their_work_and_old_claims_are_stale(client, save, restor
     assert copy.get(b"/wrong") is None
 
 
+def test_long_backlogs_are_whole_and_in_order(client, save, restore):
+    create(client, "a", tree(b"/t"))
+    create(client, "b", tree(b"/t"))
+    keys = [b"/t/%05d" % n for n in reversed(range(20_000))]
+    client.put_many((key, b"") for key in keys)
+    save()
+    restored = restore()
+    restored.connect().put(b"/t/new")
+    copy = restored.restart()
+    assert [observer.backlog for observer in listed(copy).values()] == [20_001, 20_001]
+    assert [work.kv.key for work in Worker(copy, "b", batch=3).take(3)] == keys[:3]
+
+
 def test_sessions_holds_waiting_writes_and_alarms_are_dropped(client, save, restore):
     session = Session(client, tree(b"/t")).synced()
     puts = [start(client, ops.put(b"/t/k", value)) for value in [b"held", b"waiting"]]

@@ -142,6 +142,14 @@ def test_under_load_the_copy_is_one_revision(etcd_server, source, target, migrat
     assert {kv.lease for kv in all_keys(copy)} <= leases | {0}
 
 
+def test_a_page_that_turns_out_too_large_is_asked_for_again(server, client, migrate):
+    # The source is a watchkv, which is quicker to fill.
+    client.put_many((b"/a/%04d" % n, b"") for n in range(1_100))
+    for n in range(200):
+        client.put(b"/b/%d" % n, bytes(MIB))
+    assert json.loads(migrate(url=server.url).stdout)["keys"] == 1_300
+
+
 def test_many_leases(source, target, migrate):
     for n in range(300):
         source.grant(10_000 + n)
