@@ -13,7 +13,6 @@ namespace {
 
 // A message's frame starts with a compression flag and a big-endian length.
 constexpr std::size_t kPrefixBytes = 5;
-constexpr std::size_t kMaxReplyBytes = 1 << 30;
 
 // The size of the frame that `start` begins, or of the prefix while that is incomplete.
 std::size_t FrameSize(std::string_view start) {

@@ -19,6 +19,8 @@ inline constexpr std::string_view kRangeMethod = "/etcdserverpb.KV/Range";
 inline constexpr std::string_view kTxnMethod = "/etcdserverpb.KV/Txn";
 inline constexpr std::string_view kWatchMethod = "/etcdserverpb.Watch/Watch";
 
+inline constexpr std::size_t kMaxReplyBytes = 1 << 30;
+
 // Fails if the bytes are not such a message.
 void Parse(std::string_view bytes, Message& message);
 

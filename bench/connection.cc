@@ -1,10 +1,7 @@
 #include "bench/connection.h"
 
 #include <nghttp2/nghttp2.h>
-#include <sys/epoll.h>
-#include <sys/socket.h>
 
-#include <cerrno>
 #include <string_view>
 
 namespace watchkv::bench {
@@ -97,11 +94,7 @@ struct Connection::Callbacks {
 };
 
 Connection::Connection(EventLoop& loop, const Port& port, Window window)
-    : loop_(loop),
-      socket_(port.Connect()),
-      session_(nullptr, nghttp2_session_del),
-      interest_(EPOLLIN) {
-  if (socket_.get() < 0) Fail("the server refused a connection");
+    : Channel(loop, port), session_(nullptr, nghttp2_session_del) {
   session_.reset(Callbacks::NewSession(this));
   const std::int32_t bytes =
       window == kLargeWindow ? kLargeWindowBytes : NGHTTP2_INITIAL_WINDOW_SIZE;
@@ -109,13 +102,10 @@ Connection::Connection(EventLoop& loop, const Port& port, Window window)
                                        static_cast<std::uint32_t>(bytes)};
   CheckSession(nghttp2_submit_settings(session_.get(), NGHTTP2_FLAG_NONE, &setting, 1));
   CheckSession(nghttp2_session_set_local_window_size(session_.get(), NGHTTP2_FLAG_NONE, 0, bytes));
-  loop_.Control(EPOLL_CTL_ADD, socket_.get(), *this, interest_);
   ScheduleWrite();
 }
 
-Connection::~Connection() { loop_.Forget(*this); }
-
-void Connection::Start(Call& call) {
+std::int32_t Connection::Start(Call& call) {
   const nghttp2_nv headers[] = {Header(":method", "POST"),
                                 Header(":scheme", "http"),
                                 Header(":path", call.method()),
@@ -124,22 +114,21 @@ void Connection::Start(Call& call) {
                                 Header("te", "trailers")};
   const nghttp2_data_provider body{.source = {.ptr = &call},
                                    .read_callback = Callbacks::ProvideData};
-  CheckSession(
-      nghttp2_submit_request(session_.get(), nullptr, headers, std::size(headers), &body, &call));
+  const std::int32_t stream =
+      nghttp2_submit_request(session_.get(), nullptr, headers, std::size(headers), &body, &call);
+  CheckSession(stream);
+  ScheduleWrite();
+  return stream;
+}
+
+void Connection::Resume(std::int32_t stream) {
+  const int result = nghttp2_session_resume_data(session_.get(), stream);
+  // That error means that the stream had not paused.
+  if (result != NGHTTP2_ERR_INVALID_ARGUMENT) CheckSession(result);
   ScheduleWrite();
 }
 
-void Connection::SetReading(bool reading) {
-  reading_ = reading;
-  UpdateInterest();
-}
-
-void Connection::ScheduleWrite() {
-  if (!std::exchange(write_scheduled_, true)) loop_.ScheduleWrite(*this);
-}
-
-void Connection::Write() {
-  write_scheduled_ = false;
+void Connection::FillOutput() {
   while (output_.size() < kMaxWriteBytes) {
     const std::uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session_.get(), &bytes);
@@ -147,33 +136,18 @@ void Connection::Write() {
     if (size == 0) break;
     output_ += View(bytes, size);
   }
-  if (!output_.empty()) {
-    const ssize_t sent =
-        send(socket_.get(), output_.data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (sent >= 0 || errno != EAGAIN) output_.erase(0, CheckSystem(sent, "write to the server"));
-  }
-  UpdateInterest();
 }
 
-void Connection::Read(std::span<std::uint8_t> buffer) {
-  const ssize_t size = recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-  if (size < 0 && errno == EAGAIN) return;
-  if (CheckSystem(size, "read from the server") == 0) Fail("the server closed a connection");
-  CheckSession(nghttp2_session_mem_recv(session_.get(), buffer.data(), size));
+bool Connection::HoldsOutput() const { return nghttp2_session_want_write(session_.get()) != 0; }
+
+void Connection::Receive(std::string_view bytes) {
+  const auto* data = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  CheckSession(nghttp2_session_mem_recv(session_.get(), data, bytes.size()));
 }
 
 void Connection::CheckSession(std::int64_t result) const {
   if (failure_) std::rethrow_exception(failure_);
   if (result < 0) Fail("HTTP/2: {}", nghttp2_strerror(static_cast<int>(result)));
-}
-
-void Connection::UpdateInterest() {
-  std::uint32_t interest = 0;
-  if (reading_) interest |= EPOLLIN;
-  if (!output_.empty() || nghttp2_session_want_write(session_.get())) interest |= EPOLLOUT;
-  if (std::exchange(interest_, interest) != interest) {
-    loop_.Control(EPOLL_CTL_MOD, socket_.get(), *this, interest);
-  }
 }
 
 }  // namespace watchkv::bench

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <span>
 
-#include "bench/connection.h"
+#include "bench/channel.h"
 
 namespace watchkv::bench {
 
@@ -31,8 +31,8 @@ void EventLoop::RunUntil(Clock::time_point deadline) {
   RunUntil([] { return false; }, deadline);
 }
 
-void EventLoop::Control(int operation, int socket, Connection& connection, std::uint32_t events) {
-  epoll_event event{.events = events, .data = {.ptr = &connection}};
+void EventLoop::Control(int operation, int socket, Channel& channel, std::uint32_t events) {
+  epoll_event event{.events = events, .data = {.ptr = &channel}};
   CheckSystem(epoll_ctl(epoll_.get(), operation, socket, &event), "epoll_ctl");
 }
 
@@ -47,9 +47,9 @@ bool EventLoop::Turn(Clock::time_point wake) {
   const int ready = epoll_pwait2(epoll_.get(), events, std::size(events), &timeout, nullptr);
   if (ready < 0 && errno == EINTR) return false;
   for (const epoll_event& event : std::span(events, CheckSystem(ready, "epoll_pwait2"))) {
-    auto& connection = *static_cast<Connection*>(event.data.ptr);
-    if (event.events != EPOLLOUT) connection.Read(read_buffer_);
-    connection.ScheduleWrite();
+    auto& channel = *static_cast<Channel*>(event.data.ptr);
+    if (event.events != EPOLLOUT) channel.Read(read_buffer_);
+    channel.ScheduleWrite();
   }
   return ready > 0;
 }

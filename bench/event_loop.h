@@ -8,7 +8,7 @@
 
 namespace watchkv::bench {
 
-class Connection;
+class Channel;
 
 // Drives every connection from one thread. A turn writes each connection that has output once,
 // waits, and reads each readable connection once.
@@ -21,17 +21,17 @@ class EventLoop {
                 Clock::time_point deadline = Clock::time_point::max());
   void RunUntil(Clock::time_point deadline);
 
-  // The rest is for Connection. `operation` and `events` are epoll's.
-  void Control(int operation, int socket, Connection& connection, std::uint32_t events);
-  void ScheduleWrite(Connection& connection) { to_write_.push_back(&connection); }
-  void Forget(Connection& connection) { std::erase(to_write_, &connection); }
+  // The rest is for Channel. `operation` and `events` are epoll's.
+  void Control(int operation, int socket, Channel& channel, std::uint32_t events);
+  void ScheduleWrite(Channel& channel) { to_write_.push_back(&channel); }
+  void Forget(Channel& channel) { std::erase(to_write_, &channel); }
 
  private:
   // Returns whether any socket was ready.
   bool Turn(Clock::time_point wake);
 
   Descriptor epoll_;
-  std::vector<Connection*> to_write_;
+  std::vector<Channel*> to_write_;
   std::vector<std::uint8_t> read_buffer_;
 };
 

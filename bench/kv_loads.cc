@@ -13,14 +13,27 @@ Write MakePut(Trial& trial, std::uint32_t key, etcdserverpb::PutRequest& request
   return write;
 }
 
-void CheckNewest(Trial& trial, std::uint32_t key, const mvccpb::KeyValue& kv) {
+void CheckVersion(Trial& trial, std::uint32_t key, std::int64_t revision,
+                  const mvccpb::KeyValue& kv) {
   const Write write = trial.dataset.Identify(kv.key(), kv.value());
   if (write.key != key) Fail("read {} in place of key number {}", kv.key(), key);
-  if (kv.mod_revision() != trial.ledger.newest_revision(key)) {
-    Fail("read {} of revision {}, not {}", kv.key(), kv.mod_revision(),
-         trial.ledger.newest_revision(key));
+  if (kv.mod_revision() != revision) {
+    Fail("read {} of revision {}, not {}", kv.key(), kv.mod_revision(), revision);
   }
   trial.ledger.Observe(write, kv.mod_revision());
+}
+
+void CheckNewest(Trial& trial, std::uint32_t key, const mvccpb::KeyValue& kv) {
+  CheckVersion(trial, key, trial.ledger.newest_revision(key), kv);
+}
+
+void CheckPageSize(const etcdserverpb::RangeResponse& page, std::int64_t limit,
+                   std::int64_t remaining) {
+  if (page.kvs_size() != std::min(limit, remaining) || page.count() != remaining ||
+      page.more() != (remaining > limit)) {
+    Fail("a page of {} out of {} keys has {}, with count={} and more={}", limit, remaining,
+         page.kvs_size(), page.count(), page.more());
+  }
 }
 
 void CheckTxnPut(Trial& trial, Write write, const etcdserverpb::TxnResponse& reply) {
@@ -72,9 +85,10 @@ void Gets::CheckReply(std::size_t slot, std::string_view reply) {
   if (expected == 1) CheckNewest(trial_, keys_[slot], reply_.kvs(0));
 }
 
-void Fill(Trial& trial) {
+void Fill(Trial& trial, bool (*skip)(std::uint32_t key)) {
   std::vector<std::uint32_t> order(trial.dataset.keys());
   std::iota(order.begin(), order.end(), 0);
+  if (skip != nullptr) std::erase_if(order, skip);
   std::ranges::shuffle(order, std::mt19937_64(trial.settings.seed));
   Puts puts(trial, kBusy);
   puts.choose_key = [next = order.begin()]() mutable { return *next++; };

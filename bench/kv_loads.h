@@ -11,8 +11,14 @@ namespace watchkv::bench {
 
 // Enters a new write to `key` in the ledger, and fills `request` with it.
 Write MakePut(Trial& trial, std::uint32_t key, etcdserverpb::PutRequest& request);
+// Fails unless `kv` is what was written to `key` at `revision`.
+void CheckVersion(Trial& trial, std::uint32_t key, std::int64_t revision,
+                  const mvccpb::KeyValue& kv);
 // Fails unless `kv` is the newest write to `key`. No write may be in flight.
 void CheckNewest(Trial& trial, std::uint32_t key, const mvccpb::KeyValue& kv);
+// Fails unless `page` has the size, `count` and `more` that suit a range of `remaining` keys.
+void CheckPageSize(const etcdserverpb::RangeResponse& page, std::int64_t limit,
+                   std::int64_t remaining);
 
 // Fails unless `reply` is of a transaction whose compare held, and whose one put made `write`.
 void CheckTxnPut(Trial& trial, Write write, const etcdserverpb::TxnResponse& reply);
@@ -51,8 +57,8 @@ class Gets : public Load {
   etcdserverpb::RangeResponse reply_;
 };
 
-// Puts every key once, in an order unrelated to the keys' own.
-void Fill(Trial& trial);
+// Puts once every key that `skip` does not name, in an order unrelated to the keys' own.
+void Fill(Trial& trial, bool (*skip)(std::uint32_t key) = nullptr);
 // Checks the store's totals and a sample of its keys against the ledger.
 void ReadBack(Trial& trial);
 

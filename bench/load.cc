@@ -2,20 +2,32 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
+
+#include "bench/gateway_connection.h"
 
 namespace watchkv::bench {
 
 class Load::Slot : public Call {
  public:
-  Slot(Load& load, std::string_view method, std::size_t index)
-      : Call(method, kUnary),
-        load_(load),
-        connection_(load.connections_[index % load.connections_.size()]),
-        index_(index) {}
+  Slot(Load& load, std::string_view method, Shape shape, std::size_t index)
+      : Call(method, kUnary), load_(load), index_(index) {
+    if (shape.protocol == Shape::kGrpc) return;
+    gateway_.emplace(load.trial_.loop, load.trial_.server.port(), method,
+                     [this](std::string_view reply) {
+                       OnReply(reply);
+                       OnFinish();
+                     });
+  }
 
   void Start() {
-    Send(load_.MakeRequest(index_));
-    connection_.Start(*this);
+    const Message& request = load_.MakeRequest(index_);
+    if (gateway_) {
+      gateway_->Start(request);
+    } else {
+      Send(request);
+      load_.connections_[index_ % load_.connections_.size()].Start(*this);
+    }
     started_ = Clock::now();
   }
 
@@ -31,7 +43,7 @@ class Load::Slot : public Call {
   }
 
   Load& load_;
-  Connection& connection_;
+  std::optional<GatewayConnection> gateway_;
   std::size_t index_;
   Clock::time_point started_;
 };
@@ -41,7 +53,7 @@ Load::Load(Trial& trial, std::string_view method, Shape shape) : trial_(trial) {
     connections_.emplace_back(trial.loop, trial.server.port());
   }
   while (slots_.size() < shape.in_flight) {
-    slots_.push_back(std::make_unique<Slot>(*this, method, slots_.size()));
+    slots_.push_back(std::make_unique<Slot>(*this, method, shape, slots_.size()));
     free_slots_.push_back(slots_.back().get());
   }
 }

@@ -13,11 +13,16 @@
 namespace watchkv::bench {
 
 struct Shape {
+  enum Protocol { kGrpc, kGateway };
+
   std::size_t in_flight;
-  std::size_t connections;
+  // Only for gRPC: through the gateway each call in flight has its own.
+  std::size_t connections = 0;
+  Protocol protocol = kGrpc;
 };
 
 inline constexpr Shape kBusy{.in_flight = 256, .connections = 16};
+inline constexpr Shape kBusyGateway{.in_flight = 64, .protocol = Shape::kGateway};
 
 // Keeps unary calls of one method in flight. A subclass makes the requests and checks the replies;
 // `slot` tells the calls in flight apart.

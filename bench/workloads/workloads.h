@@ -21,6 +21,8 @@ struct Workload {
 
 std::vector<Workload> WriteWorkloads();
 std::vector<Workload> ReadWorkloads();
+std::vector<Workload> ListingWorkloads();
+std::vector<Workload> LeaseWorkloads();
 std::vector<Workload> DeliveryWorkloads();
 std::vector<Workload> BystanderWorkloads();
 std::vector<Workload> RestartWorkloads();
@@ -31,8 +33,9 @@ std::vector<Workload> ObserverWorkloads();
 inline std::vector<Workload> AllWorkloads() {
   std::vector<Workload> all;
   for (const auto& family :
-       {WriteWorkloads(), ReadWorkloads(), DeliveryWorkloads(), BystanderWorkloads(),
-        RestartWorkloads(), LatestWorkloads(), SyncWorkloads(), ObserverWorkloads()}) {
+       {WriteWorkloads(), ReadWorkloads(), ListingWorkloads(), LeaseWorkloads(),
+        DeliveryWorkloads(), BystanderWorkloads(), RestartWorkloads(), LatestWorkloads(),
+        SyncWorkloads(), ObserverWorkloads()}) {
     all.insert(all.end(), family.begin(), family.end());
   }
   return all;

@@ -85,9 +85,12 @@ std::vector<Workload> WriteWorkloads() {
          return MeasurePuts(settings, 16 << 10, {.in_flight = 64, .connections = 16});
        }},
       {"txn",
-       "Transactions that compare a revision and put 1.5 KiB, as Kubernetes updates an\n"
-       "object, on 100,000 existing keys; 256 in flight on 16 connections.",
+       "Kubernetes's update: a transaction that compares a key's mod revision and puts\n"
+       "1.5 KiB, or else gets the key. On 100,000 existing keys, with no conflicts;\n"
+       "256 in flight on 16 connections.",
        MeasureTransactions},
+      {"http-put", "As put, through the JSON gateway on 64 HTTP/1.1 keep-alive connections.",
+       [](const Settings& settings) { return MeasurePuts(settings, 256, kBusyGateway); }},
   };
 }
 

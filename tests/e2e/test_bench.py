@@ -41,6 +41,19 @@ def test_every_workload_in_the_help_passes_its_checks():
     assert table("--only", "watchkv") == {name: ["watchkv"] for name in listed} | WITH_BASELINE
 
 
+@pytest.mark.parametrize(
+    "name", ["txn", "list", "lease-grant", "lease-renew", "http-put", "http-get", "http-range"]
+)
+def test_etcd_passes_the_same_checks(name):
+    assert table("--only", "etcd", name) == {name: ["etcd"]}
+
+
+def test_a_list_is_read_to_its_end_at_both_sizes():
+    output = bench("--only", "watchkv", "list").stdout.decode()
+    assert re.findall(r"time per key of (\d+): ", output) == ["10000", "1000"]
+    assert re.findall(r"read in time: watchkv (\d+)%", output) == ["100", "100"]
+
+
 def test_etcd_runs_only_what_it_has():
     assert table("put", "latest") == {
         "put": ["watchkv", "etcd", "ratio"],
