@@ -20,7 +20,8 @@ void Submit(Context& context, Command::KindCase kind, std::string_view encoded, 
   if (growth == Growth::kMayGrow) {
     if (alarms.Has(etcdserverpb::NOSPACE)) return done(Refuse(Refusal::kNoSpace));
     if (settings.quota_bytes != 0 &&
-        context.store.usage().retained_bytes + encoded.size() > settings.quota_bytes) {
+        context.store.usage().retained_bytes + context.replica.leases().bytes() + encoded.size() >
+            settings.quota_bytes) {
       // As in etcd, whoever gets the error can already see the alarm, and it stays until disarmed.
       return context.proposer.Propose(
           Command::kRaiseAlarm, node::NoSpaceAlarm(context.replica, /*automatic=*/false),

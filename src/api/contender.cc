@@ -25,11 +25,19 @@ absl::Status AsContenderError(const absl::Status& cause) {
   return absl::IsUnavailable(error) ? error : absl::UnknownError(error.message());
 }
 
-void Leave(Context& context, const std::string& key) {
-  etcdserverpb::DeleteRangeRequest request;
-  request.set_key(key);
-  context.proposer.Propose(internal::Command::kDeleteRange, request.SerializeAsString(),
-                           [](const auto&) {});
+void Leave(Context& context, const std::string& name, const std::string& key,
+           store::Revision joined) {
+  TxnRequest txn = IfCreatedAt(key, joined);
+  TxnRequest& unless_first = *txn.add_success()->mutable_request_txn();
+  etcdserverpb::Compare& none_older = *unless_first.add_compare();
+  const KeyRange all = ContendersFor(name);
+  none_older.set_key(all.begin);
+  none_older.set_range_end(all.end);
+  none_older.set_target(etcdserverpb::Compare::CREATE);
+  none_older.set_result(etcdserverpb::Compare::GREATER);
+  none_older.set_create_revision(joined - 1);
+  unless_first.add_failure()->mutable_request_delete_range()->set_key(key);
+  context.proposer.Insist(internal::Command::kTxn, txn.SerializeAsString(), [](const auto&) {});
 }
 
 Result<Standing> FindStanding(store::Reader& reader, const std::string& name,

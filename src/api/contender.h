@@ -20,8 +20,10 @@ void AddPut(etcdserverpb::TxnRequest& txn, const std::string& key, const std::st
 // These services give every error the code UNKNOWN, as etcd's do, apart from its going away.
 absl::Status AsContenderError(const absl::Status& cause);
 
-// Takes a contender out of the queue, with nobody to tell how that went.
-void Leave(Context& context, const std::string& key);
+// Takes the key created at `joined` out of the queue, unless it has won: another call with the same
+// lease may have been told so.
+void Leave(Context& context, const std::string& name, const std::string& key,
+           store::Revision joined);
 
 // One contender's place.
 struct Standing {
@@ -40,9 +42,9 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
  public:
   using SingleRequestHandler<Request>::SingleRequestHandler;
 
-  // One who gives up must not win later, unknowing.
+  // One who gives up should not win later, unknowing.
   ~Contender() override {
-    if (owns_key_) Leave(this->context_, key_);
+    if (joined_ != 0) Leave(this->context_, name_, key_, joined_);
   }
 
   void OnDrain() override { this->Fail(Refuse(Refusal::kStopping)); }
@@ -54,41 +56,43 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
   void Contend(std::string name, std::int64_t lease, std::string value) {
     constexpr std::int64_t kDefaultTtl = 60;
     name_ = std::move(name);
-    if (lease != 0) return Join(lease, value);
+    value_ = std::move(value);
+    lease_ = lease != 0 ? lease : NewLeaseId();
+    key_ = fmt::format("{}/{:x}", name_, lease_);
+    if (lease != 0) return Join();
     internal::Lease fresh;
-    fresh.set_id(NewLeaseId());
+    fresh.set_id(lease_);
     fresh.set_ttl_seconds(kDefaultTtl);
-    this->Submit(
-        internal::Command::kGrant, fresh.SerializeAsString(), Growth::kMayGrow,
-        [this, id = fresh.id(), value = std::move(value)](const Result<state::Reply>& reply) {
-          reply.ok() ? Join(id, value) : GiveUp(reply.status());
-        });
+    this->Submit(internal::Command::kGrant, fresh.SerializeAsString(), Growth::kMayGrow,
+                 [this](const Result<state::Reply>& reply) {
+                   reply.ok() ? Join() : GiveUp(reply.status());
+                 });
   }
 
  private:
-  void Join(std::int64_t lease, const std::string& value) {
-    key_ = fmt::format("{}/{:x}", name_, lease);
+  void Join() {
     etcdserverpb::TxnRequest txn = IfCreatedAt(key_, 0);
-    AddPut(txn, key_, value, lease);
+    AddPut(txn, key_, value_, lease_);
     // It is in the queue already, and keeps its place; only its value may be new.
     etcdserverpb::TxnRequest& again = *txn.add_failure()->mutable_request_txn();
     etcdserverpb::Compare& differs = *again.add_compare();
     differs.set_key(key_);
     differs.set_target(etcdserverpb::Compare::VALUE);
     differs.set_result(etcdserverpb::Compare::NOT_EQUAL);
-    differs.set_value(value);
-    AddPut(again, key_, value, lease);
+    differs.set_value(value_);
+    AddPut(again, key_, value_, lease_);
     auto joined = this->WhileOpen([this](const Result<state::Reply>& reply) {
       if (!reply.ok()) return GiveUp(reply.status());
-      owns_key_ = reply->succeeded;
+      made_key_ = reply->succeeded;
+      if (made_key_) joined_ = reply->revision;
       Look();
     });
     api::Submit(this->context_, internal::Command::kTxn, txn.SerializeAsString(), Growth::kMayGrow,
-                [&context = this->context_, call = this->call_.weak_from_this(), key = key_,
-                 joined](Result<state::Reply> reply) mutable {
+                [&context = this->context_, call = this->call_.weak_from_this(), name = name_,
+                 key = key_, joined](Result<state::Reply> reply) mutable {
                   const auto alive = call.lock();
                   if (alive && alive->open()) return joined(std::move(reply));
-                  if (reply.ok() && reply->succeeded) Leave(context, key);
+                  if (reply.ok() && reply->succeeded) Leave(context, name, key, reply->revision);
                 });
   }
 
@@ -102,7 +106,9 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
   }
 
   void Act(const Standing& standing) {
-    owns_key_ = standing.own && standing.ahead;
+    joined_ = standing.ahead ? standing.own.fields().create_revision : 0;
+    // The key was an earlier call's, which has given up.
+    if (!standing.own && !made_key_) return Join();
     if (!standing.own) return GiveUp(absl::UnknownError("mutex: session is expired"));
     if (!standing.ahead) {
       return this->Answer(state::Reply{OnWon(name_, standing.own.fields()), standing.revision});
@@ -134,10 +140,12 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
 
   std::string name_;
   std::string key_;
+  std::string value_;
+  std::int64_t lease_ = 0;
   std::optional<watch::Stream> stream_;
-  // This call made the key, or knows it to be waiting. A holder that merely asks again, and gives
-  // up, keeps what it holds.
-  bool owns_key_ = false;
+  // The key's create_revision, while it may be waiting.
+  store::Revision joined_ = 0;
+  bool made_key_ = false;
   bool woken_ = false;
 };
 

@@ -122,12 +122,14 @@ class TimeToLiveHandler final : public SingleRequestHandler<LeaseTimeToLiveReque
           response.set_id(request.id());
           response.set_ttl(standing ? standing->remaining_seconds : -1);
           if (standing) response.set_grantedttl(standing->ttl_seconds);
-          if (standing && request.keys()) {
-            for (std::string& key : context_.replica.leases().KeysOf(request.id())) {
-              response.add_keys(std::move(key));
-            }
-          }
-          AnswerNow(response);
+          if (!standing || !request.keys()) return AnswerNow(response);
+          // There may be millions, so they are not copied on this thread.
+          AnswerWithRead([response, &leases = context_.replica.leases()](
+                             store::Reader& reader) mutable -> Result<Reply> {
+            WATCHKV_RETURN_IF_ERROR(reader.RequireDisk());
+            for (std::string& key : leases.KeysOf(response.id())) response.add_keys(std::move(key));
+            return Reply{response.SerializeAsString(), reader.window().current};
+          });
         });
   }
 };

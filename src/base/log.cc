@@ -21,8 +21,8 @@ namespace {
 
 using spdlog::sinks::rotating_file_sink_mt;
 
-// The most that spdlog allows.
-constexpr std::size_t kAllOldFiles = 200'000;
+// spdlog looks for each of them at every rotation, while whoever logs waits.
+constexpr std::size_t kAllOldFiles = 1000;
 
 // Writes the level, or the text as a JSON string, as etcd's logs have them.
 class Field : public spdlog::custom_flag_formatter {

@@ -13,12 +13,15 @@ using boost::system::error_code;
 
 // Both buffers start this small, so that thousands of quiet connections cost little.
 constexpr std::size_t kQuietBufferBytes = 4 << 10;
+// For the bytes that say which HTTP the client speaks.
+constexpr auto kGreetingTime = std::chrono::seconds(30);
 
 }  // namespace
 
 void Connection::Start(Task on_close) {
   on_close_ = std::move(on_close);
   input_.resize(kQuietBufferBytes);
+  greeting_deadline_.Start(kGreetingTime, [this] { shared_from_this()->Close(); });
   Read();
 }
 
@@ -31,6 +34,7 @@ void Connection::Close() {
   if (!socket_.is_open()) return;
   error_code ignored;
   socket_.close(ignored);  // NOLINT(bugprone-unused-return-value): also in `ignored`.
+  greeting_deadline_.Cancel();
   session_.reset();
   std::exchange(on_close_, nullptr)();
 }
@@ -63,6 +67,7 @@ bool Connection::Greet(std::string_view bytes) {
   } else if (!kPreface.starts_with(first_bytes_)) {
     session_ = MakeHttp1Session(loop_, service_, std::move(want_write));
   }
+  if (session_) greeting_deadline_.Cancel();
   return !session_ || session_->Receive(std::exchange(first_bytes_, {}));
 }
 

@@ -38,6 +38,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Null at first, and once closed.
   std::unique_ptr<Session> session_;
   std::string first_bytes_;
+  Timer greeting_deadline_{loop_};
   Task on_close_;
   std::string input_;
   std::string output_;

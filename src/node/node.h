@@ -52,6 +52,7 @@ class Node {
   ~Node();
 
   void Submit(Bundle bundle);
+  std::size_t waiting_bytes() const { return waiting_bytes_; }
   bool overloaded() const { return waiting_bytes_ > kMaxWaitingBytes; }
   void CountRefusal() { ++replica_.stats().failed; }
   // The disk has failed, and every write is refused.

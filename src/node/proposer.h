@@ -12,15 +12,17 @@ class Proposer {
   // `done` runs on this loop: with a reply only once the write is synced and visible.
   void Propose(internal::Command::KindCase kind, std::string_view request, OnOutcome done,
                std::string_view hold = {}) {
-    // These are small, and have deadlines: an overload must not stretch or cut a hold or a lease.
-    constexpr std::size_t kSmallBytes = 256;
-    const bool urgent = (kind == internal::Command::kAcknowledge && request.size() < kSmallBytes) ||
-                        kind == internal::Command::kEndSession ||
-                        kind == internal::Command::kRenew || kind == internal::Command::kEndLease;
-    if (node_.overloaded() && !urgent) {
-      node_.CountRefusal();
-      return done(Refuse(Refusal::kTooManyRequests));
-    }
+    // A bare acknowledgement releases other writes, so refusing it would prolong the overload.
+    constexpr std::size_t kBareBytes = 256;
+    const bool bare = kind == internal::Command::kAcknowledge && request.size() < kBareBytes;
+    if (!node_.overloaded() || bare) return Insist(kind, request, std::move(done), hold);
+    node_.CountRefusal();
+    done(Refuse(Refusal::kTooManyRequests));
+  }
+
+  // The same, even under overload. For the server's own few commands, which nobody would repeat.
+  void Insist(internal::Command::KindCase kind, std::string_view request, OnOutcome done,
+              std::string_view hold = {}) {
     if (gathered_.callbacks.empty()) {
       gathered_.loop = &loop_;
       loop_.AtEndOfTurn([this] { node_.Submit(std::exchange(gathered_, {})); });

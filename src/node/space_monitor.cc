@@ -57,22 +57,25 @@ void SpaceMonitor::Check() {
     LogInfo("clearing the NOSPACE alarm: there is room again");
   }
   proposing_ = true;
-  proposer_.Propose(shortage ? Command::kRaiseAlarm : Command::kClearAlarm,
-                    NoSpaceAlarm(replica_, /*automatic=*/true),
-                    [this](const auto&) { proposing_ = false; });
+  proposer_.Insist(shortage ? Command::kRaiseAlarm : Command::kClearAlarm,
+                   NoSpaceAlarm(replica_, /*automatic=*/true),
+                   [this](const auto&) { proposing_ = false; });
 }
 
 std::optional<std::string> SpaceMonitor::Shortage(double margin) const {
   const auto raised = [margin](std::uint64_t bytes) {
     return static_cast<std::uint64_t>(static_cast<double>(bytes) * margin);
   };
-  if (raised(replica_.store().usage().index_bytes) > most_index_bytes_) {
-    return "keys and their history nearly fill the memory";
+  if (raised(replica_.store().usage().index_bytes + replica_.leases().bytes()) >
+      most_index_bytes_) {
+    return "keys, their history and leases nearly fill the memory";
   }
   std::error_code error;
   const std::filesystem::space_info disk = std::filesystem::space(replica_.data_dir(), error);
-  if (!error &&
-      disk.available < raised(std::min<std::uint64_t>(kDiskReserveBytes, disk.capacity / 2))) {
+  // Writes that are waiting already will go into both the log and the store.
+  const std::uint64_t reserve =
+      std::min<std::uint64_t>(kDiskReserveBytes, disk.capacity / 2) + 2 * node_.waiting_bytes();
+  if (!error && disk.available < raised(reserve)) {
     return "the disk is nearly full";
   }
   return std::nullopt;

@@ -50,16 +50,16 @@ void LeaseKeeper::Renew(std::int64_t id, OnRenewed done) {
 
   internal::Lease command;
   command.set_id(id);
-  proposer_.Propose(Command::kRenew, command.SerializeAsString(),
-                    [this, id, done = std::move(done)](const Result<state::Reply>& reply) mutable {
-                      if (!reply.ok() && RefusalOf(reply.status()) != Refusal::kLeaseNotFound) {
-                        return done(reply.status());
-                      }
-                      if (const auto still = leases_.find(id); still != leases_.end()) {
-                        Disinherit(still->second);
-                      }
-                      Renew(id, std::move(done));
-                    });
+  proposer_.Insist(Command::kRenew, command.SerializeAsString(),
+                   [this, id, done = std::move(done)](const Result<state::Reply>& reply) mutable {
+                     if (!reply.ok() && RefusalOf(reply.status()) != Refusal::kLeaseNotFound) {
+                       return done(reply.status());
+                     }
+                     if (const auto still = leases_.find(id); still != leases_.end()) {
+                       Disinherit(still->second);
+                     }
+                     Renew(id, std::move(done));
+                   });
 }
 
 std::optional<LeaseKeeper::Standing> LeaseKeeper::Find(std::int64_t id) const {
@@ -105,7 +105,7 @@ void LeaseKeeper::Expire(std::int64_t id, Lease& lease) {
   internal::EndLease command;
   command.set_id(id);
   command.set_expired_grant(lease.grant);
-  proposer_.Propose(Command::kEndLease, command.SerializeAsString(), [this](const auto&) {
+  proposer_.Insist(Command::kEndLease, command.SerializeAsString(), [this](const auto&) {
     if (--expiring_ == 0) ExpireSome();
   });
 }
@@ -118,7 +118,7 @@ void LeaseKeeper::AgeLater() {
   next_aging_.Start(kAgingStep, [this] {
     internal::LeaseClock command;
     command.set_ms(kAgingStep.count());
-    proposer_.Propose(Command::kAgeLeases, command.SerializeAsString(), [](const auto&) {});
+    proposer_.Insist(Command::kAgeLeases, command.SerializeAsString(), [](const auto&) {});
     AgeLater();
   });
 }

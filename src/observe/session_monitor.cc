@@ -85,8 +85,7 @@ void SessionMonitor::Check(std::uint64_t session, Clocks& clocks) {
                                  clocks.timeout.count()));
   LogWarning(fmt::format("evicting the sync watcher {:x}: {}", session, command.reason()));
   // This can fail only with the disk, and then no write is left to release.
-  proposer_.Propose(internal::Command::kEndSession, command.SerializeAsString(),
-                    [](const auto&) {});
+  proposer_.Insist(internal::Command::kEndSession, command.SerializeAsString(), [](const auto&) {});
 }
 
 }  // namespace watchkv::observe

@@ -99,7 +99,9 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
   std::deque<http::Routes> routes;
   std::optional<metrics::Scraper> scraper;
   WorkerPool transcoders("transcoder", std::clamp(UsableCores(), 2U, 16U));
-  scraper.emplace(transcoders);
+  // Its own, so that a huge JSON reply does not make the server look dead to Prometheus.
+  WorkerPool scrapes("scraper", 1);
+  scraper.emplace(scrapes);
 
   std::vector<net::SocketServer::Worker> workers;
   std::vector<std::jthread> threads;

@@ -3,6 +3,13 @@
 #include "state/rows.h"
 
 namespace watchkv::state {
+namespace {
+
+// With the keeper's share.
+constexpr std::size_t kBytesPerLease = 160;
+constexpr std::size_t kBytesBesideKey = 64;
+
+}  // namespace
 
 std::string RowKeyOfLease(std::int64_t lease) {
   return RowKey(RowKind::kLease, {static_cast<std::uint64_t>(lease)});
@@ -19,11 +26,12 @@ absl::Status Leases::Load(const disk::Database& database, store::Reader& reader)
         leases_[row.id()] = {row.ttl_seconds(), row.expiry_ms(), row.grant()};
         return absl::OkStatus();
       }));
+  bytes_ = leases_.size() * kBytesPerLease;
   if (leases_.empty()) return absl::OkStatus();
   return reader.Scan({}, {.at = reader.window().current, .values = false},
                      [this](const store::Record& record) {
                        const store::Fields fields = record.fields();
-                       if (fields.lease != 0) keys_.emplace(fields.lease, fields.key);
+                       if (fields.lease != 0) AddKey(fields.lease, fields.key);
                        return true;
                      });
 }
@@ -39,6 +47,7 @@ void Leases::Announce() {
 absl::Status Leases::Grant(const internal::Lease& row, Ticket ticket) {
   const Terms terms{row.ttl_seconds(), 0, ticket};
   if (!leases_.emplace(row.id(), terms).second) return Refuse(Refusal::kLeaseExists);
+  bytes_ += kBytesPerLease;
   Save(row.id(), terms);
   notices_.emplace_back(LeaseGranted{row.id(), row.ttl_seconds(), ticket});
   return absl::OkStatus();
@@ -52,6 +61,7 @@ absl::Status Leases::End(const internal::EndLease& command) {
     return Refuse(Refusal::kLeaseNotFound);
   }
   leases_.erase(found);
+  bytes_ -= kBytesPerLease;
   DeleteRow(batch_, RowKeyOfLease(lease));
   notices_.emplace_back(LeaseEnded{lease});
   return absl::OkStatus();
@@ -87,14 +97,21 @@ void Leases::Save(std::int64_t lease, const Terms& terms) {
   PutRow(batch_, RowKeyOfLease(lease), row);
 }
 
+void Leases::AddKey(std::int64_t lease, std::string_view key) {
+  keys_.emplace(lease, key);
+  bytes_ += kBytesBesideKey + key.size();
+}
+
 void Leases::Track(std::span<const store::Change> changes) {
   if (leases_.empty() && keys_.empty()) return;
   for (const store::Change& change : changes) {
     const store::Fields fields = change.record.fields();
     if (fields.lease == change.previous_lease) continue;
     const std::lock_guard lock(keys_mutex_);
-    if (change.previous_lease != 0) keys_.erase({change.previous_lease, std::string(fields.key)});
-    if (fields.lease != 0) keys_.emplace(fields.lease, fields.key);
+    if (keys_.erase({change.previous_lease, std::string(fields.key)}) > 0) {
+      bytes_ -= kBytesBesideKey + fields.key.size();
+    }
+    if (fields.lease != 0) AddKey(fields.lease, fields.key);
   }
 }
 

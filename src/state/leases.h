@@ -3,6 +3,7 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
+#include <atomic>
 #include <mutex>
 #include <span>
 
@@ -38,6 +39,8 @@ class Leases {
   void Track(std::span<const store::Change> changes);
   // In order. Safe from any thread.
   std::vector<std::string> KeysOf(std::int64_t lease) const;
+  // About how much memory the leases and their lists of keys take. Safe from any thread.
+  std::uint64_t bytes() const { return bytes_; }
 
  private:
   struct Terms {
@@ -46,12 +49,14 @@ class Leases {
     Ticket grant;
   };
 
+  void AddKey(std::int64_t lease, std::string_view key);
   void Save(std::int64_t lease, const Terms& terms);
 
   disk::Batch& batch_;
   std::vector<Notice>& notices_;
   absl::btree_map<std::int64_t, Terms> leases_;
   internal::LeaseClock clock_;
+  std::atomic<std::uint64_t> bytes_ = 0;
   mutable std::mutex keys_mutex_;
   absl::btree_set<std::pair<std::int64_t, std::string>> keys_;
 };

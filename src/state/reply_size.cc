@@ -14,11 +14,12 @@ Result<std::size_t> BytesNow(store::Reader& reader, const KeyRange& range) {
 
 }  // namespace
 
-Result<std::size_t> ReplyBytes(store::Reader& reader, const etcdserverpb::RangeRequest& request) {
+Result<std::size_t> ReplyBytes(store::Reader& reader, const etcdserverpb::RangeRequest& request,
+                               bool after_deletes) {
   if (request.count_only()) return 0;
   WATCHKV_ASSIGN_OR_RETURN(const store::Revision at, reader.Resolve(request.revision()));
   const std::size_t limit = request.limit() > 0 ? request.limit() : kAll;
-  const bool takes_the_first = InKeyOrder(request) && !HasRevisionBounds(request);
+  const bool takes_the_first = InKeyOrder(request) && !HasRevisionBounds(request) && !after_deletes;
   WATCHKV_ASSIGN_OR_RETURN(
       const auto size,
       reader.Measure(

@@ -11,7 +11,9 @@ inline constexpr std::size_t kMaxWriteReplyBytes = 256 << 20;
 // Neither protobuf nor any client can read more.
 inline constexpr std::size_t kMaxReadReplyBytes = INT32_MAX - 1024;
 
-Result<std::size_t> ReplyBytes(store::Reader& reader, const etcdserverpb::RangeRequest& request);
+// `after_deletes`: the range may reach further than it would now.
+Result<std::size_t> ReplyBytes(store::Reader& reader, const etcdserverpb::RangeRequest& request,
+                               bool after_deletes);
 Result<std::size_t> ReplyBytes(store::Reader& reader, const etcdserverpb::PutRequest& request);
 Result<std::size_t> ReplyBytes(store::Reader& reader,
                                const etcdserverpb::DeleteRangeRequest& request);

@@ -68,10 +68,20 @@ class Transaction {
     return absl::OkStatus();
   }
 
+  // The index does not have the transaction's own writes yet, so they are allowed for here.
   Result<std::size_t> ReplyBytesOf(const RequestOp& op) {
-    if (op.has_request_range()) return ReplyBytes(reader_, op.request_range());
-    if (op.has_request_put()) return ReplyBytes(reader_, op.request_put());
-    return op.has_request_delete_range() ? ReplyBytes(reader_, op.request_delete_range()) : 0;
+    if (op.has_request_range()) {
+      WATCHKV_ASSIGN_OR_RETURN(const std::size_t bytes,
+                               ReplyBytes(reader_, op.request_range(), has_deleted_));
+      return bytes + put_bytes_;
+    }
+    if (op.has_request_put()) {
+      put_bytes_ += op.request_put().ByteSizeLong();
+      return ReplyBytes(reader_, op.request_put());
+    }
+    if (!op.has_request_delete_range()) return 0;
+    has_deleted_ = true;
+    return ReplyBytes(reader_, op.request_delete_range());
   }
 
   // Here, unlike in a lone range, etcd lets a negative revision count as compacted.
@@ -113,6 +123,8 @@ class Transaction {
   // Null for a transaction that only reads.
   Writing* writing_ = nullptr;
   std::size_t reply_bytes_ = 0;
+  std::size_t put_bytes_ = 0;
+  bool has_deleted_ = false;
   // Whether each transaction on the path succeeds, in the order met.
   absl::InlinedVector<bool, 8> decisions_;
   std::size_t next_decision_ = 0;

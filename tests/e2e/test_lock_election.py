@@ -253,3 +253,15 @@ def test_etcdctl_elect_and_the_service_share_an_election(client, etcdctl):
     assert first.end(signal.SIGINT) == 0
     key = second.result().leader.key
     assert listener.wait_for_lines(4) == [*first.lines(), key, b"from the service"]
+
+
+def test_a_call_given_up_does_not_take_away_what_its_retry_won(server, client):
+    raw = RawConnection(server.port)
+    for _ in range(30):
+        request = frame(lock.LockRequest(name=NAME, lease=(lease := client.grant())))
+        raw.h2.reset_stream(raw.call("/v3lockpb.Lock/Lock", request).id)
+        assert raw.status(raw.call("/v3lockpb.Lock/Lock", request))[0] == 0
+        put = raw.call("/etcdserverpb.KV/Put", frame(etcd.PutRequest(key=b"k")))
+        assert raw.status(put)[0] == 0
+        assert [kv.key for kv in contenders(client)] == [key_for(lease)]
+        release(client, key_for(lease))
