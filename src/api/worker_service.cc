@@ -27,6 +27,7 @@ using WorkMessage = std::pair<std::string, std::size_t>;
 Result<WorkMessage> ReadWork(store::Reader& reader, const std::deque<Assignment>& assignments) {
   using Work = v1::WorkResponse::Work;
   WorkMessage message;
+  const std::string hold = state::HoldToken::ForWorker(assignments.front().observer).ToString();
   v1::Claim claim;
   claim.set_revision(reader.window().current);
   for (const Assignment& assignment : assignments) {
@@ -47,6 +48,7 @@ Result<WorkMessage> ReadWork(store::Reader& reader, const std::deque<Assignment>
     std::string work;
     store::AppendRecord(work, Work::kKvFieldNumber, record);
     wire::AppendNumber(work, Work::kDeletedFieldNumber, deleted);
+    wire::AppendBytes(work, Work::kHoldFieldNumber, hold);
     wire::AppendBytes(work, Work::kClaimFieldNumber, claim.SerializeAsString());
     wire::AppendBytes(message.first, v1::WorkResponse::kWorkFieldNumber, work);
     ++message.second;

@@ -100,7 +100,8 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
 Result<std::optional<internal::Waiter>> Machine::PlanWait(Ticket ticket, const Command& command,
                                                           const internal::Waiter* waited) {
   // An observer's own write must not wait: it could be waiting for that very observer.
-  if (!command.hold().empty() || command.has_acknowledge()) return std::nullopt;
+  const std::optional<HoldToken> token = TokenOf(command);
+  if ((token && !token->for_worker()) || command.has_acknowledge()) return std::nullopt;
   if (!sessions_.holding() && waiters_.empty()) return std::nullopt;
   WATCHKV_ASSIGN_OR_RETURN(std::vector<KeyRange> footprint, FootprintOf(command));
   footprint = MergeRanges(std::move(footprint));

@@ -55,6 +55,8 @@ class Machine {
                                                    const internal::Waiter* waited);
   Result<std::vector<KeyRange>> FootprintOf(const internal::Command& command);
 
+  // Null unless the command is a sync observer's own write, or a worker's.
+  static std::optional<HoldToken> TokenOf(const internal::Command& command);
   Result<Reply> Run(Ticket ticket, const internal::Command& command);
   Result<Reply> Write(const internal::Command& command);
   Result<Reply> WriteAsObserver(Ticket ticket, const HoldToken& token,

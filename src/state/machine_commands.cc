@@ -12,14 +12,21 @@ using internal::Command;
 // No command has this ticket, so no reply waits for holds that are on its account.
 constexpr Ticket kNobody = 0;
 
+std::optional<HoldToken> Machine::TokenOf(const Command& command) {
+  if (command.hold().empty()) return std::nullopt;
+  return HoldToken::Parse(command.hold()).value_or(HoldToken());
+}
+
 Result<Reply> Machine::Run(Ticket ticket, const Command& command) {
   switch (command.kind_case()) {
     case Command::kPut:
     case Command::kDeleteRange:
     case Command::kTxn:
-      if (command.hold().empty()) return Seal(ticket, {ticket}, Write(command));
-      return WriteAsObserver(ticket, HoldToken::Parse(command.hold()).value_or(HoldToken()),
-                             command);
+      if (const std::optional<HoldToken> token = TokenOf(command)) {
+        if (!token->for_worker()) return WriteAsObserver(ticket, *token, command);
+        if (observers_.Has(token->session)) writer_.SetAuthor(token->session);
+      }
+      return Seal(ticket, {ticket}, Write(command));
     case Command::kCompact:
       return Done(writer_.Compact(command.compact().revision()));
     case Command::kAttach:

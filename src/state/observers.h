@@ -35,6 +35,7 @@ class Observers {
   // Marks a revision's keys for every observer that selects them, except their author.
   void Mark(std::span<const store::Change> changes, Moment now);
 
+  bool Has(std::uint64_t observer) const { return observers_.contains(observer); }
   // Nobody has used the claim's generation.
   bool IsCurrent(const v1::Claim& claim) const;
   // Uses up a current claim's generation. The key stays dirty if it changed after it was read.
