@@ -16,7 +16,7 @@ namespace watchkv::admin {
 
 // A watchkv or an etcd to read from.
 struct Origin {
-  // Members of one store, each as [http[s]://]HOST[:PORT]. They are tried in order.
+  // Members of one store, each as [http[s]://]HOST[:PORT] or unix://PATH. They are tried in order.
   std::vector<std::string> urls;
   // For connecting.
   std::chrono::milliseconds timeout = std::chrono::seconds(5);
@@ -46,7 +46,8 @@ struct BackupSummary {
 // Checks the checksum and every entry.
 Result<BackupSummary> Inspect(const std::string& file, Progress& progress);
 
-// `file` is replaced only by a whole backup that has been checked.
+// `file`, or what it links to, must be new, empty or a backup. It is replaced only by a whole
+// backup that has been checked.
 Result<BackupSummary> Save(const Origin& origin, const std::string& file, Progress& progress);
 
 struct Restored {

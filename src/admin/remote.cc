@@ -9,6 +9,7 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/resource_quota.h>
 
+#include "base/log.h"
 #include "client/endpoint.h"
 #include "disk/file.h"
 
@@ -112,7 +113,7 @@ Result<std::string> ReadPem(const std::string& path) {
   if (path.empty()) return std::string();
   WATCHKV_ASSIGN_OR_RETURN(const disk::File file, disk::File::Open(path, O_RDONLY));
   WATCHKV_ASSIGN_OR_RETURN(std::string text, file.ReadAll());
-  if (!absl::StrContains(text, "-----BEGIN ")) return Invalid(path + " is not a PEM file");
+  if (!absl::StrContains(text, "-----BEGIN ")) return Invalid(Quoted(path) + " is not a PEM file");
   return text;
 }
 
@@ -142,8 +143,8 @@ Result<std::shared_ptr<grpc::Channel>> Dial(const Origin& origin, absl::string_v
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // In the shared pool a new channel would inherit an old one's failure and back-off.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  if (endpoint.loopback) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel("dns:///" + endpoint.address, credentials, arguments);
+  if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  return grpc::CreateCustomChannel(endpoint.target, credentials, arguments);
 }
 
 bool AwaitReady(grpc::Channel& channel, system_clock::time_point deadline) {

@@ -4,6 +4,7 @@
 #include "admin/jobs.h"
 #include "admin/remote.h"
 #include "backup/backup_file.h"
+#include "base/log.h"
 #include "disk/file.h"
 #include "etcd/maintenance.pb.h"
 
@@ -33,7 +34,7 @@ absl::Status Download(Remote& remote, disk::File& file, Progress& progress) {
 
 // Always a new file, so that it is private. One that a killed save left behind goes first.
 Result<disk::File> CreatePart(const std::string& part) {
-  absl::Status busy = absl::FailedPreconditionError("another save is writing " + part);
+  absl::Status busy = absl::FailedPreconditionError("another save is writing " + Quoted(part));
   if (Result<disk::File> old = disk::File::Open(part, O_WRONLY | O_NONBLOCK); old.ok()) {
     if (!old->TryLock().value_or(false)) return busy;
     WATCHKV_RETURN_IF_ERROR(disk::RemoveAll(part));
@@ -44,21 +45,44 @@ Result<disk::File> CreatePart(const std::string& part) {
   return file;
 }
 
+// Refuses a file that a slip of the hand would destroy.
+absl::Status CheckReplaceable(const std::string& file) {
+  std::error_code error;
+  const auto existing = std::filesystem::status(file, error);
+  if (existing.type() == std::filesystem::file_type::not_found) return absl::OkStatus();
+  if (error) return Invalid(fmt::format("cannot save to {}: {}", Quoted(file), error.message()));
+  if (!is_regular_file(existing)) {
+    return Invalid(Quoted(file) + " is not a regular file; name the file to save to");
+  }
+  WATCHKV_ASSIGN_OR_RETURN(const disk::File old, disk::File::Open(file, O_RDONLY));
+  WATCHKV_ASSIGN_OR_RETURN(const std::string start, old.ReadAt(0, backup::kFormatWords.size()));
+  if (start.empty() || start == backup::kFormatWords) return absl::OkStatus();
+  return Invalid(Quoted(file) + " is not a watchkv backup; remove it, or name another file");
+}
+
+// Unlike `canonical`, it also follows a link to a file that is yet to be made.
+std::string FollowLinks(disk::Path path) {
+  while (true) {
+    std::error_code no_link;
+    const disk::Path target = std::filesystem::read_symlink(path, no_link);
+    if (no_link) return path;
+    path = path.parent_path() / target;
+  }
+}
+
 }  // namespace
 
 Result<BackupSummary> Save(const Origin& origin, const std::string& file, Progress& progress) {
-  std::error_code unreadable;  // Then creating a file beside it says why.
-  const auto existing = std::filesystem::status(file, unreadable);
-  if (exists(existing) && !is_regular_file(existing)) {
-    return Invalid(file + " is not a regular file; name the file to save to");
-  }
+  // This also refuses a loop of links.
+  WATCHKV_RETURN_IF_ERROR(CheckReplaceable(file));
+  const std::string target = FollowLinks(file);
   WATCHKV_ASSIGN_OR_RETURN(const auto remote, Remote::Connect(origin));
-  const std::string part = file + ".watchkv-part";
+  const std::string part = target + ".watchkv-part";
   WATCHKV_ASSIGN_OR_RETURN(disk::File output, CreatePart(part));
   const auto save = [&]() -> Result<BackupSummary> {
     WATCHKV_RETURN_IF_ERROR(Download(*remote, output, progress));
     WATCHKV_ASSIGN_OR_RETURN(BackupSummary summary, Inspect(part, progress));
-    WATCHKV_RETURN_IF_ERROR(disk::Rename(part, file));
+    WATCHKV_RETURN_IF_ERROR(disk::Rename(part, target));
     return summary;
   };
   Result<BackupSummary> saved = save();

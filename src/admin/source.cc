@@ -18,16 +18,23 @@ using etcdserverpb::RangeResponse;
 constexpr const char* kRange = "/etcdserverpb.KV/Range";
 constexpr auto kRetryPause = std::chrono::milliseconds(200);
 
-// etcd limits a page by keys, not bytes, and counts all the remaining keys for each page. So pages
-// start small, and grow for as long as their values are small.
+// etcd limits a page by keys, not bytes. So pages start small, and grow while their values are
+// small, but never so far that large values after those make a huge reply.
 constexpr std::int64_t kFirstPageKeys = 16;
-constexpr std::int64_t kMostPageKeys = 16 << 10;
+constexpr std::int64_t kMostPageKeys = 256;
+// A range with more keys than this is narrowed.
+constexpr std::int64_t kMostCountedKeys = 4096;
 constexpr std::int64_t kPageBytes = 8 << 20;
 
 std::int64_t NextPageKeys(const RangeResponse& page) {
   const std::int64_t keys = page.kvs_size();
   const std::int64_t fitting = keys * kPageBytes / static_cast<std::int64_t>(page.ByteSizeLong());
   return std::clamp<std::int64_t>(std::min(fitting, 2 * keys), 1, kMostPageKeys);
+}
+
+std::string WireEndOf(const std::string& prefix) {
+  const std::string end = KeyRange::Prefix(prefix).end;
+  return end.empty() ? kZeroByte : end;
 }
 
 bool Says(const absl::Status& status, absl::string_view words) {
@@ -68,6 +75,8 @@ absl::Status Source::Persist(absl::FunctionRef<absl::Status(Remote&)> attempt) {
     }
     if (!IsAway(status)) return status;
     remote_ = nullptr;
+    // A member with no leader still takes connections.
+    std::ranges::rotate(origin_.urls, origin_.urls.begin() + 1);
     const auto now = std::chrono::steady_clock::now();
     if (!away_since_) {
       away_since_ = now;
@@ -133,14 +142,18 @@ Result<bool> Source::CanRead(std::int64_t revision) {
   return status.ok();
 }
 
+// For each page etcd counts the rest of the range, so a crowded range is narrowed to a prefix of
+// the last key, one byte longer each time, and widened again once that is read. Boundaries cannot
+// come from large keys_only pages: etcd 3.5 loads their values too.
 Result<std::int64_t> Source::Scan(std::int64_t revision, std::string_view step,
                                   absl::FunctionRef<absl::Status(const KeyValue&)> visit) {
   RangeRequest request;
   request.set_key(kZeroByte);
-  request.set_range_end(kZeroByte);
   request.set_revision(revision);
   request.set_limit(kFirstPageKeys);
-  for (std::int64_t visited = 0;;) {
+  std::vector<std::string> ends{kZeroByte};
+  for (std::int64_t visited = 0, total = 0;;) {
+    request.set_range_end(ends.back());
     const Result<RangeResponse> page = Ask<RangeResponse>(kRange, request);
     // The values have turned larger than the last page's.
     if (absl::IsResourceExhausted(page.status()) && request.limit() > 1) {
@@ -149,12 +162,19 @@ Result<std::int64_t> Source::Scan(std::int64_t revision, std::string_view step,
     }
     if (!page.ok()) return IsCompacted(page.status()) ? CompactedPast(revision) : page.status();
     for (const KeyValue& record : page->kvs()) WATCHKV_RETURN_IF_ERROR(visit(record));
-    progress_.Show(step, Progress::Unit::kKeys, visited + page->kvs_size(),
-                   visited + page->count());
+    if (visited == 0) total = page->count();
     visited += page->kvs_size();
-    if (!page->more() || page->kvs().empty()) return visited;
-    request.set_key(KeyAfter(page->kvs().rbegin()->key()));
-    request.set_limit(NextPageKeys(*page));
+    progress_.Show(step, Progress::Unit::kKeys, visited, total);
+    if (page->more() && !page->kvs().empty()) {
+      const std::string& last = page->kvs().rbegin()->key();
+      request.set_key(KeyAfter(last));
+      request.set_limit(NextPageKeys(*page));
+      if (page->count() > kMostCountedKeys) ends.push_back(WireEndOf(last.substr(0, ends.size())));
+    } else {
+      if (ends.back() == kZeroByte) return visited;
+      request.set_key(ends.back());
+      ends.pop_back();
+    }
   }
 }
 

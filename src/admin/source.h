@@ -14,8 +14,8 @@ class Source {
  public:
   using KeyValue = mvccpb::KeyValue;
 
-  Source(const Origin& origin, std::chrono::milliseconds patience, Progress& progress)
-      : origin_(origin), patience_(patience), progress_(progress) {}
+  Source(Origin origin, std::chrono::milliseconds patience, Progress& progress)
+      : origin_(std::move(origin)), patience_(patience), progress_(progress) {}
 
   // Does not wait for a source that is not there.
   absl::Status Connect();
@@ -48,7 +48,8 @@ class Source {
   Result<Response> Ask(const char* method, const Message& request);
   Result<etcdserverpb::RangeResponse> Probe(std::int64_t revision);
 
-  const Origin& origin_;
+  // The member to try next is first.
+  Origin origin_;
   const std::chrono::milliseconds patience_;
   Progress& progress_;
   std::unique_ptr<Remote> remote_;

@@ -3,9 +3,12 @@
 #include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
+#include <tuple>
 
 #include "base/text.h"
 #include "cli/data_commands.h"
@@ -19,8 +22,14 @@ std::atomic<bool> told_to_finish = false;
 
 // A second signal ends the process as usual, and leaves the folder unfinished.
 void OnFinishSignal(int) {
-  told_to_finish = true;
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
+  // It may be long until the job looks at the flag. On a terminal, the progress line is in the way.
+  std::string_view note = "\nwatchkv: finishing; a second Ctrl-C or SIGTERM abandons the copy\n";
+  const int saved = errno;
+  if (isatty(STDERR_FILENO) == 0) note.remove_prefix(1);
+  std::ignore = write(STDERR_FILENO, note.data(), note.size());
+  errno = saved;
+  told_to_finish = true;
 }
 
 std::string TakenAt(const admin::BackupSummary& backup) {
@@ -51,7 +60,9 @@ Result<std::string> Do(const SnapshotSaveCommand& command, const Invocation& inv
   ProgressLine progress;
   const admin::Origin origin{.urls = absl::StrSplit(invocation.endpoints, ','),
                              .timeout = invocation.timeout};
-  WATCHKV_ASSIGN_OR_RETURN(const auto backup, admin::Save(origin, command.file, progress));
+  const Result<admin::BackupSummary> saved = admin::Save(origin, command.file, progress);
+  if (!saved.ok()) return WithServerHint(saved.status());
+  const admin::BackupSummary& backup = *saved;
   if (invocation.json) return ToJson(backup);
   return fmt::format("saved {} at revision {} to {} ({})\n", Counted(backup.header.keys, "key"),
                      backup.header.revision, Escape(command.file), Size(backup.bytes));

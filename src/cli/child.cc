@@ -11,14 +11,17 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <optional>
+#include <thread>
 
 namespace watchkv::cli {
 namespace {
 
 // Between SIGTERM and SIGKILL.
-constexpr int kGraceMs = 2000;
+constexpr auto kGrace = std::chrono::seconds(2);
+constexpr auto kGracePoll = std::chrono::milliseconds(10);
 
 std::vector<char*> ToPointers(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -64,7 +67,7 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> program, std::vector<std::s
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigdefault(&attributes, &defaults);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, program.front().c_str(), &actions, &attributes,
@@ -75,16 +78,29 @@ absl::StatusOr<pid_t> Spawn(std::vector<std::string> program, std::vector<std::s
   return pid;
 }
 
-// Gives the child's wait status, or nullopt if `stop_fd` or the timeout comes first.
-std::optional<int> Wait(pid_t pid, int child_fd, int stop_fd, int timeout_ms) {
+// Gives the child's wait status, or nullopt if a stop comes first.
+std::optional<int> Wait(pid_t pid, const Signals& signals) {
   int status = 0;
   while (waitpid(pid, &status, WNOHANG) == 0) {
-    std::array<pollfd, 2> fds{{{child_fd, POLLIN}, {stop_fd, POLLIN}}};
-    if (poll(fds.data(), fds.size(), timeout_ms) == 0 || fds[1].revents != 0) return std::nullopt;
-    eventfd_t signals = 0;
-    eventfd_read(child_fd, &signals);
+    std::array<pollfd, 2> fds{{{signals.child_fd, POLLIN}, {signals.stop_fd, POLLIN}}};
+    poll(fds.data(), fds.size(), -1);
+    if (fds[1].revents != 0) return std::nullopt;
+    eventfd_t count = 0;
+    eventfd_read(signals.child_fd, &count);
   }
   return status;
+}
+
+// The leader's children may outlive it, and no signal tells of their end.
+void EndGroup(pid_t leader) {
+  kill(-leader, SIGTERM);
+  const auto deadline = std::chrono::steady_clock::now() + kGrace;
+  while (std::chrono::steady_clock::now() < deadline) {
+    waitpid(leader, nullptr, WNOHANG);
+    if (kill(-leader, 0) != 0) return;
+    std::this_thread::sleep_for(kGracePoll);
+  }
+  kill(-leader, SIGKILL);
 }
 
 }  // namespace
@@ -97,10 +113,9 @@ absl::Status RunChild(const std::vector<std::string>& program,
   const absl::StatusOr<pid_t> pid = Spawn(program, *std::move(environment), input);
   if (!pid.ok()) return pid.status();
 
-  const std::optional<int> status = Wait(*pid, signals.child_fd, signals.stop_fd, -1);
+  const std::optional<int> status = Wait(*pid, signals);
   if (!status) {
-    kill(*pid, SIGTERM);
-    if (!Wait(*pid, signals.child_fd, -1, kGraceMs)) kill(*pid, SIGKILL);
+    EndGroup(*pid);
     return absl::CancelledError();
   }
   if (*status == 0) return absl::OkStatus();

@@ -44,6 +44,10 @@ Examples:
 
 std::string NotEmpty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
 
+std::string NotStdout(const std::string& text) {
+  return text == "-" ? "a backup cannot go to standard output; name a file" : "";
+}
+
 CLI::Option* AddPath(CLI::App& app, const char* name, std::string& path, const char* kind,
                      const char* help) {
   return app.add_option(name, path, help)->type_name(kind)->check(NotEmpty);
@@ -71,7 +75,9 @@ void Declare(CLI::App& app, ImportCommand& command, Invocation& invocation) {
 }
 
 void Declare(CLI::App& app, SnapshotSaveCommand& command, Invocation& invocation) {
-  AddPath(app, "FILE", command.file, "FILE", "Where to save the backup")->required();
+  AddPath(app, "FILE", command.file, "FILE", "Where to save the backup")
+      ->required()
+      ->check(NotStdout);
   AddClientFlags(app, invocation);
 }
 

@@ -3,6 +3,7 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 
 #include <CLI/CLI.hpp>
@@ -13,6 +14,7 @@
 #include "cli/help.h"
 #include "cli/lease_id.h"
 #include "cli/options.h"
+#include "client/endpoint.h"
 
 namespace watchkv::cli {
 namespace {
@@ -52,7 +54,8 @@ CLI::Option* AddTtl(CLI::App& app, const std::string& name, std::chrono::seconds
     absl::Duration ttl;
     if (!absl::ParseDuration(bare ? text + "s" : text, &ttl) || ttl <= absl::ZeroDuration() ||
         ttl == absl::InfiniteDuration()) {
-      throw CLI::ValidationError(name, "expected a duration such as 30s or 1h, got " + text);
+      throw CLI::ValidationError(
+          name, "expected a duration such as 30s or 24h (hours are the largest unit), got " + text);
     }
     target = absl::ToChronoSeconds(absl::Ceil(ttl, absl::Seconds(1)));
   };
@@ -281,7 +284,20 @@ bool NeedsSubcommand(const CLI::App& app) {
   return !Chosen(app).first->get_subcommands({}).empty();
 }
 
+void CheckEndpoints(const std::string& urls) {
+  for (const absl::string_view url : absl::StrSplit(urls, ',')) {
+    if (const absl::Status status = ParseEndpoint(std::string(url)).status(); !status.ok()) {
+      throw CLI::ValidationError("--endpoints or WATCHKV_ENDPOINTS", std::string(status.message()));
+    }
+  }
+}
+
 void CheckMode(const WatchOptions& options) {
+  using namespace std::chrono_literals;
+  if (options.interval > 1h) throw CLI::ValidationError("--interval must be at most 1h");
+  if (options.ack_timeout != 0ms && (options.ack_timeout < 100ms || options.ack_timeout > 60s)) {
+    throw CLI::ValidationError("--ack-timeout must be from 100ms to 60s");
+  }
   if (options.interval.count() != 0 && options.mode != WatchMode::kLatest) {
     throw CLI::ValidationError("--interval needs --mode latest");
   }
@@ -324,6 +340,10 @@ void Parse(CLI::App& app, std::vector<std::string>& arguments, Invocation& invoc
   if (NeedsSubcommand(app)) throw CLI::RequiredError("A subcommand");
   if (auto* command = std::get_if<ClientCommand>(&invocation.command)) {
     Complete(*command, std::move(program));
+    CheckEndpoints(invocation.endpoints);
+  } else if (std::holds_alternative<SnapshotSaveCommand>(
+                 std::get<AdminCommand>(invocation.command))) {
+    CheckEndpoints(invocation.endpoints);
   }
 }
 

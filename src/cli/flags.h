@@ -28,7 +28,7 @@ struct Invocation {
   std::string endpoints = ClientOptions().endpoints.front();
   std::chrono::milliseconds timeout = ClientOptions().timeout;
   bool json = false;
-  // The token of the sync event that this process was run for.
+  // The token of the sync event or observer's work that this process was run for.
   std::string hold;
 };
 

@@ -19,12 +19,12 @@ class Importer {
   absl::Status Add(ImportSpool::Entry entry) {
     // One transaction may not write a key twice.
     if (std::ssize(keys_) == command_.max_txn_ops || keys_.contains(entry.key) ||
-        bytes_ + entry.request_bytes() > command_.max_request_bytes) {
+        bytes_ + entry.txn_bytes() > command_.max_request_bytes) {
       WATCHKV_RETURN_IF_ERROR(Commit());
     }
     if (keys_.empty()) first_line_ = entry.line;
     last_line_ = entry.line;
-    bytes_ += entry.request_bytes();
+    bytes_ += entry.txn_bytes();
     keys_.insert(entry.key);
     txn_.Then(Op::Put(std::move(entry.key), std::move(entry.value)));
     return absl::OkStatus();

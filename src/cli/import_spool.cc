@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <cstdlib>
 
 #include "cli/import_line.h"
@@ -48,7 +49,18 @@ std::uint64_t SizeOf(std::FILE* input) {
   return fstat(fileno(input), &facts) == 0 && S_ISREG(facts.st_mode) ? facts.st_size : 0;
 }
 
+// In protobuf: a tag, the size at seven bits to a byte, and the bytes. An empty field is left out.
+std::int64_t FieldBytes(std::uint64_t size) {
+  return size == 0 ? 0 : static_cast<std::int64_t>(1 + (std::bit_width(size) + 6) / 7 + size);
+}
+
 }  // namespace
+
+std::int64_t ImportSpool::Entry::put_bytes() const {
+  return FieldBytes(key.size()) + FieldBytes(value.size());
+}
+
+std::int64_t ImportSpool::Entry::txn_bytes() const { return FieldBytes(FieldBytes(put_bytes())); }
 
 Result<ImportSpool> ImportSpool::Fill(const ImportCommand& command, admin::Progress& progress) {
   const auto unreadable = [&command] {
@@ -84,10 +96,10 @@ absl::Status ImportSpool::Add(std::int64_t number, std::string_view line,
   Result<ImportedKey> parsed = ParseImportLine(line);
   if (!parsed.ok()) return BadLine(number, parsed.status().message());
   const Entry entry{number, std::move(parsed->key), std::move(parsed->value)};
-  if (entry.request_bytes() > max_request_bytes) {
+  if (entry.put_bytes() > max_request_bytes) {
     return BadLine(number, fmt::format("its key and value need a request of {} bytes; if the "
                                        "server takes that, pass its --max-request-bytes",
-                                       entry.request_bytes()));
+                                       entry.put_bytes()));
   }
   ++size_;
   if (parsed->leased) ++leased_;

@@ -12,8 +12,10 @@ namespace watchkv::cli {
 class ImportSpool {
  public:
   struct Entry {
-    // About what it adds to a transaction, and no less.
-    std::int64_t request_bytes() const { return std::ssize(key) + std::ssize(value) + 32; }
+    // The size of its Put, which is how it is sent when alone.
+    std::int64_t put_bytes() const;
+    // What it adds to a transaction.
+    std::int64_t txn_bytes() const;
 
     std::int64_t line = 0;
     std::string key;

@@ -39,7 +39,8 @@ absl::Status KeepAlive(const LeaseKeepAliveCommand& command, const Context& cont
   if (!handle.ok()) return About(command.lease, handle.status());
   absl::Status status =
       context.out.WriteNow(Renewed({command.lease, handle->ttl()}, context), signals->stop_fd);
-  if (status.ok()) signals->WaitForStop();
+  // The lease outlasts the output's reader, who may have wanted only that line.
+  if (status.ok() || absl::IsCancelled(status)) signals->WaitForSignal();
 
   absl::Status revoked;
   if (command.revoke) revoked = handle->Revoke();

@@ -1,8 +1,8 @@
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <exception>
 
@@ -15,25 +15,33 @@ namespace {
 
 enum ExitStatus { kSuccess = 0, kFailure = 1, kUsage = 2, kOutcomeUnknown = 3 };
 
-ExitStatus Exit(const absl::Status& status, ExitStatus on_error) {
+ExitStatus Exit(const absl::Status& status, ExitStatus on_error,
+                void (*report)(std::string_view) = Report) {
   if (status.ok()) return kSuccess;
-  Report(Reason(status));
+  report(Reason(status));
   return on_error;
 }
 
-ExitStatus RunClient(const ClientCommand& command, const Invocation& invocation) {
-  // With stdout closed, a socket would get its number, and our output.
-  if (fcntl(STDOUT_FILENO, F_GETFD) < 0) {
-    return Exit(absl::FailedPreconditionError("standard output is closed"), kFailure);
+// A socket or a file would get the number of a closed standard stream, and with it our input or
+// output. So /dev/null takes it, write-only, so that reading a closed stdin still fails.
+absl::Status FillClosedStreams(bool needs_output) {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    if (stream == STDOUT_FILENO && needs_output) {
+      return absl::FailedPreconditionError("standard output is closed");
+    }
+    if (open("/dev/null", O_WRONLY) < 0) return absl::ErrnoToStatus(errno, "cannot open /dev/null");
   }
+  return absl::OkStatus();
+}
+
+ExitStatus RunClient(const ClientCommand& command, const Invocation& invocation) {
   std::signal(SIGPIPE, SIG_IGN);
   const absl::StatusOr<Client> client = Client::Create(
       {.endpoints = absl::StrSplit(invocation.endpoints, ','), .timeout = invocation.timeout});
   if (!client.ok()) return Exit(client.status(), kUsage);
   if (const absl::Status status = client->Connect(); !status.ok()) {
-    Report(absl::StrCat(status.message(),
-                        "; start one with `watchkv serve`, or name another with --endpoints"));
-    return kFailure;
+    return Exit(WithServerHint(status), kFailure);
   }
 
   Output out;
@@ -48,24 +56,24 @@ ExitStatus RunClient(const ClientCommand& command, const Invocation& invocation)
 
 ExitStatus Serve(std::vector<std::string> arguments, bool as_etcd) {
   const absl::StatusOr<config::Options> options = ReadServeOptions(std::move(arguments), as_etcd);
-  if (!options.ok()) return Exit(options.status(), kUsage);
-  return Exit(RunServe(*options), kFailure);
+  if (!options.ok()) return Exit(options.status(), kUsage, ReportQuoted);
+  return Exit(RunServe(*options), kFailure, ReportQuoted);
 }
 
 ExitStatus Main(std::string_view program, std::vector<std::string> arguments) {
-  if (program == "etcd" || program.ends_with("/etcd")) {
-    return Serve(std::move(arguments), /*as_etcd=*/true);
+  const bool as_etcd = program == "etcd" || program.ends_with("/etcd");
+  const bool serves = as_etcd || (!arguments.empty() && arguments.front() == "serve");
+  if (const absl::Status status = FillClosedStreams(/*needs_output=*/!serves); !status.ok()) {
+    return Exit(status, kFailure);
   }
-  if (!arguments.empty() && arguments.front() == "serve") {
-    return Serve({arguments.begin() + 1, arguments.end()}, /*as_etcd=*/false);
-  }
+  if (serves) return Serve({arguments.begin() + (as_etcd ? 0 : 1), arguments.end()}, as_etcd);
   const absl::StatusOr<Invocation> invocation = ParseArguments(std::move(arguments));
   if (!invocation.ok()) return Exit(invocation.status(), kUsage);
   if (const auto* help = std::get_if<Help>(&invocation->command)) {
     return Exit(Output().WriteNow(help->text, -1), kFailure);
   }
   if (const auto* command = std::get_if<AdminCommand>(&invocation->command)) {
-    return Exit(RunAdmin(*command, *invocation), kFailure);
+    return Exit(RunAdmin(*command, *invocation), kFailure, ReportQuoted);
   }
   return RunClient(std::get<ClientCommand>(invocation->command), *invocation);
 }

@@ -13,7 +13,8 @@ using Type = WorkerEvent::Type;
 WatchEvent AsChange(const DirtyKey& key) {
   return {.type = key.deleted ? WatchEvent::Type::kDelete : WatchEvent::Type::kPut,
           .revision = key.kv.mod_revision,
-          .kv = key.kv};
+          .kv = key.kv,
+          .hold = key.hold};
 }
 
 void ReportEvent(const WorkerEvent& event, const std::string& name) {

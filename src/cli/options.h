@@ -18,7 +18,9 @@ inline CLI::Option* AddDuration(CLI::App& app, const std::string& name,
     absl::Duration duration;
     if (!absl::ParseDuration(text, &duration) || duration < absl::Milliseconds(1) ||
         duration > absl::Hours(24 * 365)) {
-      throw CLI::ValidationError(name, "expected a duration such as 200ms, 5s or 10m, got " + text);
+      throw CLI::ValidationError(
+          name,
+          "expected a duration such as 200ms, 5s or 10m (hours are the largest unit), got " + text);
     }
     target = absl::ToChronoMilliseconds(duration);
   };

@@ -1,5 +1,7 @@
 #include "cli/output.h"
 
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <poll.h>
 #include <unistd.h>
@@ -16,6 +18,10 @@ namespace watchkv::cli {
 namespace {
 
 constexpr size_t kBufferBytes = 64 << 10;
+
+void PrintError(const std::string& escaped) {
+  std::fputs(("watchkv: " + escaped + '\n').c_str(), stderr);
+}
 
 }  // namespace
 
@@ -49,8 +55,17 @@ absl::Status Output::Flush(int stop_fd) {
   return absl::OkStatus();
 }
 
-void Report(std::string_view message) {
-  std::fputs(("watchkv: " + Escape(message) + '\n').c_str(), stderr);
+void Report(std::string_view message) { PrintError(Escape(message)); }
+
+void ReportQuoted(std::string_view message) {
+  PrintError(absl::StrReplaceAll(EscapeLines(message), {{"\n", "\\n"}, {"\t", "\\t"}}));
+}
+
+absl::Status WithServerHint(const absl::Status& status) {
+  if (!absl::StartsWith(status.message(), "no server answers")) return status;
+  return {status.code(),
+          absl::StrCat(status.message(),
+                       "; start one with `watchkv serve`, or name another with --endpoints")};
 }
 
 std::string Reason(const absl::Status& status) {

@@ -1,3 +1,4 @@
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <unistd.h>
 
@@ -37,8 +38,15 @@ absl::Status Conflict(const PutCommand& command, const RangeResult& current) {
       "--if-rev ", *command.if_revision, " failed, so nothing was written: ", command.key, found));
 }
 
+// Far enough over the limit, the transport refuses it, in other words than the store.
+bool IsTooLarge(const absl::Status& status) {
+  return absl::StrContains(status.message(), "request is too large") ||
+         absl::StrContains(status.message(), "larger than max");
+}
+
 absl::StatusOr<Revision> Write(const PutCommand& command, std::string value, LeaseId lease,
                                const Client& client) {
+  const size_t bytes = value.size();
   Txn txn;
   txn.Then(Op::Put(command.key, std::move(value), {.lease = lease}));
   if (command.if_revision) {
@@ -46,6 +54,11 @@ absl::StatusOr<Revision> Write(const PutCommand& command, std::string value, Lea
         .Else(Op::Range(Selector::Key(command.key), {.keys_only = true}));
   }
   const absl::StatusOr<TxnResult> result = client.Commit(txn);
+  if (IsTooLarge(result.status())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the request is too large: a value of ", bytes,
+                     " bytes and its key do not fit in the server's --max-request-bytes"));
+  }
   if (!result.ok()) return result.status();
   if (!result->succeeded) return Conflict(command, result->results.at(0).range());
   return result->revision;

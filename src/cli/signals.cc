@@ -25,6 +25,12 @@ void OnSignal(int number) {
 
 void Signals::Stop() const { eventfd_write(stop_fd, 1); }
 
+void Signals::WaitForSignal() const {
+  pollfd stop{stop_fd, POLLIN};
+  while (poll(&stop, 1, -1) < 0 && errno == EINTR) {
+  }
+}
+
 // Polling stdout for no event still reports its errors, so `watchkv watch | head -1` ends
 // without waiting for another change.
 void Signals::WaitForStop() const {
@@ -38,6 +44,9 @@ absl::StatusOr<Signals> CatchSignals() {
   child_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (stop_fd < 0 || child_fd < 0) return absl::ErrnoToStatus(errno, "cannot wait for signals");
   for (const int number : {SIGINT, SIGTERM, SIGCHLD}) std::signal(number, OnSignal);
+  // A terminal's hang-up does not reach a command's process group, so we must end that. Under nohup
+  // it stays ignored.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::signal(SIGHUP, OnSignal);
   return Signals{stop_fd, child_fd};
 }
 

@@ -7,13 +7,14 @@ namespace watchkv::cli {
 
 // Both are eventfds that last as long as the process.
 struct Signals {
-  // Readable from the first SIGINT or SIGTERM on, so long as nobody reads it.
+  // Readable from the first SIGINT, SIGTERM or SIGHUP on, so long as nobody reads it.
   int stop_fd = -1;
   // Readable after a SIGCHLD, until it is read.
   int child_fd = -1;
 
   // As if a stop signal had come.
   void Stop() const;
+  void WaitForSignal() const;
   // Also returns when the output's reader has gone.
   void WaitForStop() const;
 };

@@ -21,6 +21,21 @@ bool OnlyReads(const Txn& txn) {
          std::ranges::all_of(txn.branch(false), only_reads);
 }
 
+// A lone put goes as a plain Put: the largest values that the server takes leave no room for a
+// transaction around them.
+absl::Status Send(Connection& connection, const etcdserverpb::TxnRequest& request,
+                  etcdserverpb::TxnResponse& response, const CallOptions& options) {
+  if (!request.compare().empty() || !request.failure().empty() || request.success_size() != 1 ||
+      !request.success(0).has_request_put()) {
+    return connection.Call(request, response, options);
+  }
+  etcdserverpb::PutResponse& put = *response.add_responses()->mutable_response_put();
+  absl::Status status = connection.Call(request.success(0).request_put(), put, options);
+  *response.mutable_header() = put.header();
+  response.set_succeeded(true);
+  return status;
+}
+
 template <typename Result>
 absl::StatusOr<Result> CommitOne(const Client& client, Op op) {
   absl::StatusOr<TxnResult> txn = client.Commit(Txn().Then(std::move(op)));
@@ -122,7 +137,7 @@ absl::StatusOr<TxnResult> Client::Commit(const Txn& txn) const {
   absl::StatusOr<TxnResult> result;
   const auto attempt = [&](Connection& connection, Deadline deadline) {
     etcdserverpb::TxnResponse response;
-    absl::Status sent = connection.Call(request, response, {deadline, hold});
+    absl::Status sent = Send(connection, request, response, {deadline, hold});
     if (!sent.ok()) return sent;
     result = Decode(txn, response);
     return result.status();

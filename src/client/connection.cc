@@ -23,6 +23,10 @@ std::chrono::system_clock::time_point ToGrpc(Deadline deadline) {
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {
+  if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) {
+    return absl::UnimplementedError("the server seems to be etcd rather than watchkv: " +
+                                    status.error_message());
+  }
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
@@ -40,7 +44,7 @@ grpc::ChannelArguments Arguments(const Endpoint& endpoint, std::chrono::millisec
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, static_cast<int>(keepalive.count()));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  if (endpoint.loopback) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return arguments;
 }
 
@@ -146,6 +150,11 @@ class GrpcConnection final : public Connection {
   absl::Status Call(const etcdserverpb::TxnRequest& request, etcdserverpb::TxnResponse& response,
                     const CallOptions& options) override {
     return FromGrpc(kv_.Txn(Context(options).get(), request, &response));
+  }
+
+  absl::Status Call(const etcdserverpb::PutRequest& request, etcdserverpb::PutResponse& response,
+                    const CallOptions& options) override {
+    return FromGrpc(kv_.Put(Context(options).get(), request, &response));
   }
 
   absl::Status Call(const etcdserverpb::CompactionRequest& request,
@@ -284,9 +293,8 @@ class GrpcPoller final : public Poller {
 
 std::shared_ptr<Connection> Connection::Dial(const Endpoint& endpoint,
                                              std::chrono::milliseconds keepalive) {
-  return std::make_shared<GrpcConnection>(
-      grpc::CreateCustomChannel("dns:///" + endpoint.address, grpc::InsecureChannelCredentials(),
-                                Arguments(endpoint, keepalive)));
+  return std::make_shared<GrpcConnection>(grpc::CreateCustomChannel(
+      endpoint.target, grpc::InsecureChannelCredentials(), Arguments(endpoint, keepalive)));
 }
 
 std::unique_ptr<Poller> Poller::Start() { return std::make_unique<GrpcPoller>(); }

@@ -39,7 +39,7 @@ class Stream {
 
 struct CallOptions {
   Deadline deadline;
-  // A sync event's token, in printable ASCII.
+  // A sync event's or a worker's token, in printable ASCII.
   std::string hold;
   std::stop_token stop;
 };
@@ -59,6 +59,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   virtual absl::Status Call(const etcdserverpb::TxnRequest& request,
                             etcdserverpb::TxnResponse& response, const CallOptions& options) = 0;
+  virtual absl::Status Call(const etcdserverpb::PutRequest& request,
+                            etcdserverpb::PutResponse& response, const CallOptions& options) = 0;
   virtual absl::Status Call(const etcdserverpb::CompactionRequest& request,
                             etcdserverpb::CompactionResponse& response,
                             const CallOptions& options) = 0;

@@ -6,6 +6,7 @@
 #include <absl/strings/strip.h>
 #include <arpa/inet.h>
 #include <netinet/in.h>
+#include <sys/un.h>
 
 #include <algorithm>
 
@@ -27,14 +28,30 @@ bool IsLoopbackName(const std::string& host) {
           ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET);
 }
 
+// gRPC reads a target as a URI, in which a path's ?, # and % would mean something.
+std::string SocketTarget(absl::string_view path) {
+  std::string target = "unix:";
+  for (const unsigned char byte : path)
+    absl::StrAppend(&target, "%", absl::Hex(byte, absl::kZeroPad2));
+  return target;
+}
+
 }  // namespace
 
 absl::StatusOr<Endpoint> ParseEndpoint(const std::string& url) {
   const auto invalid = [&](absl::string_view why) {
     return absl::InvalidArgumentError(absl::StrCat("bad endpoint \"", url, "\": ", why));
   };
-  absl::string_view rest = absl::StripPrefix(absl::StripAsciiWhitespace(url), "http://");
-  if (absl::StrContains(rest, "://")) return invalid("only http:// is supported");
+  absl::string_view rest = absl::StripAsciiWhitespace(url);
+  if (absl::ConsumePrefix(&rest, "unix://")) {
+    constexpr size_t kLongestPath = sizeof(sockaddr_un::sun_path) - 1;
+    if (rest.empty() || rest.size() > kLongestPath) {
+      return invalid(absl::StrCat("a socket's path must have 1 to ", kLongestPath, " bytes"));
+    }
+    return Endpoint{absl::StrCat("unix://", rest), SocketTarget(rest), true};
+  }
+  absl::ConsumePrefix(&rest, "http://");
+  if (absl::StrContains(rest, "://")) return invalid("only http:// and unix:// are supported");
   absl::ConsumeSuffix(&rest, "/");
 
   int port = kDefaultPort;
@@ -47,11 +64,11 @@ absl::StatusOr<Endpoint> ParseEndpoint(const std::string& url) {
 
   const std::string host(rest);
   const std::string address = absl::StrCat(host, ":", port);
-  if (IsHostName(host)) return Endpoint{address, IsLoopbackName(host)};
+  if (IsHostName(host)) return Endpoint{address, "dns:///" + address, IsLoopbackName(host)};
   in6_addr ip{};
   if (absl::ConsumePrefix(&rest, "[") && absl::ConsumeSuffix(&rest, "]") &&
       inet_pton(AF_INET6, std::string(rest).c_str(), &ip) == 1) {
-    return Endpoint{address, IN6_IS_ADDR_LOOPBACK(&ip)};
+    return Endpoint{address, "dns:///" + address, IN6_IS_ADDR_LOOPBACK(&ip)};
   }
   return invalid("expected http://HOST:PORT");
 }

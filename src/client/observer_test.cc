@@ -93,6 +93,18 @@ TEST_F(ObserverTest, EachKindOfFailureWritesNothingAndBlocksNoOtherKey) {
   EXPECT_EQ(events.SkipTo(Told::kFailed).status.code(), Code::kNotFound);
 }
 
+TEST_F(ObserverTest, TheCallbacksOwnWritesMarkNoKey) {
+  PutAll({"/in/k"});
+  Start([&](const DirtyKey& key, Txn&) {
+    Must(client.Put(key.kv.key, "mine"));
+    std::jthread([&] { Must(client.WithHold(key.hold).Put("/in/other", "")); }).join();
+    return absl::OkStatus();
+  });
+  Drain();
+  EXPECT_EQ(Must(client.Get("/in/k")).value().version, 2);
+  EXPECT_EQ(Must(client.Get("/in/other")).value().version, 1);
+}
+
 TEST_F(ObserverTest, AConflictIsRunAgain) {
   PutAll({"/in/k"});
   Start([](const DirtyKey& key, Txn& txn) { return Copy(key, txn.If(Compare::Exists("go"))); });

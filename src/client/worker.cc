@@ -116,9 +116,12 @@ absl::Status Worker::Serve() {
   Completer completer(connector_, timeout_, options_, [&](const auto& why) { claims.End(why); });
   absl::StatusOr<Work> work;
   while ((work = claims.Take(stop_)).ok()) {
-    const DirtyKey key{Decode(*work->mutable_kv()), work->deleted()};
+    const DirtyKey key{Decode(*work->mutable_kv()), work->deleted(), work->hold()};
     Txn txn;
-    const absl::Status status = Catching([&] { return callback_(key, txn); });
+    const absl::Status status = Catching([&] {
+      const HoldScope scope(&connector_, key.hold);
+      return callback_(key, txn);
+    });
     if (status.ok() || !stop_.stop_requested()) {
       completer.Add(std::move(*work->mutable_claim()), std::move(txn), status);
     }

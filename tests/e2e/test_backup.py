@@ -366,3 +366,32 @@ def test_progress_shows_on_a_terminal_only(server, cli, backup):
     shown = stderr_on_a_terminal("snapshot", "save", backup, "--endpoints", server.url)
     assert b"saving: " in shown
     assert cli("snapshot", "save", backup).stderr == b""
+
+
+def test_save_replaces_only_an_empty_file_or_a_backup(client, cli, backup, save):
+    backup.write_bytes(b"notes")
+    assert "not a watchkv backup" in failure(cli("snapshot", "save", backup, check=False))
+    assert backup.read_bytes() == b"notes"
+    backup.write_bytes(b"")
+    assert save()["keys"] == 0
+    client.put(b"k")
+    assert save()["keys"] == 1
+
+
+def test_save_follows_a_link(client, cli, backup, save):
+    backup.symlink_to("real")
+    save()
+    client.put(b"k")
+    save()
+    status = cli("snapshot", "status", backup.parent / "real", "--json")
+    assert backup.is_symlink() and json.loads(status.stdout)["keys"] == 1
+    loop = backup.parent / "loop"
+    loop.symlink_to("loop")
+    assert "symbolic links" in failure(cli("snapshot", "save", loop, check=False))
+
+
+def test_a_path_in_an_error_is_escaped_once(cli, tmp_path):
+    odd = tmp_path / "a\n\\\x1b"
+    odd.write_bytes(b"notes")
+    for action in ["status", "save"]:
+        assert r'/a\n\\\x1b"' in failure(cli("snapshot", action, odd, check=False))

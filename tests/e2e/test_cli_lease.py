@@ -1,12 +1,14 @@
 """`watchkv lease`, and leases in put, get and watch."""
 
 import json
+import os
 import re
 import signal
+import subprocess
 
 import pytest
 from harness.programs import run
-from harness.settings import ETCDCTL, wait_until
+from harness.settings import ETCDCTL, TIMEOUT, WATCHKV, wait_until
 
 # Seconds. A lease that is being renewed outlasts a busy machine's pauses and a restart.
 SAFE_TTL = 15
@@ -134,3 +136,19 @@ def test_keep_alive_fails_when_the_server_stays_away(cli, server):
     server.kill()
     assert keeper.wait() == 1
     assert f"lease {lease}: lost: the lease was not renewed" in keeper.stderr().decode()
+
+
+def test_keep_alive_outlasts_its_reader(cli, server, client):
+    kept = grant(cli, "6s")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [WATCHKV, "lease", "keep-alive", kept, "--endpoints", server.url]
+    with subprocess.Popen(command, stdout=writer) as keeper:
+        os.close(writer)
+        try:
+            unkept = client.grant(8)
+            wait_until(lambda: unkept not in client.lease_ids(), "another's end", interval=0.2)
+            assert keeper.poll() is None and len(client.lease_ids()) == 1
+        finally:
+            keeper.terminate()
+        assert keeper.wait(TIMEOUT) == 0

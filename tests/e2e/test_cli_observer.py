@@ -4,7 +4,7 @@ import json
 import signal
 
 import pytest
-from harness.settings import wait_until
+from harness.settings import WATCHKV, wait_until
 
 KEY = ["printenv", "WATCHKV_KEY"]
 
@@ -134,3 +134,11 @@ def test_run_outlasts_a_crash_and_ends_with_its_observer(cli, server, observer):
     cli("observer", "delete", "o")
     assert (worker.wait(), worker.lines()) == (1, [b"/a/1"])
     assert b"no observer" in worker.stderr()
+
+
+def test_the_commands_own_writes_do_not_trigger_it(cli, client, observer):
+    join(cli, "--", "sh", "-c", '"$0" put "$WATCHKV_KEY" mine', WATCHKV)
+    client.put(b"/a/k")
+    wait_for(cli, backlog=0)
+    [kv] = client.range(b"/a/k").kvs
+    assert (kv.value, kv.version) == (b"mine", 2)

@@ -6,7 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 from harness.cli import Cli
+from harness.copies import failure
+from harness.programs import run
 from harness.servers import ReservedPort
+from harness.settings import MAX_REQUEST_BYTES, WATCHKV
 
 CLIENT_COMMANDS = ["put k v", "get k", "del k", "compact 1", "ls /", "tree /", "watch k"]
 CLIENT_COMMANDS += ["observer list"]
@@ -54,6 +57,13 @@ def test_help_shows_examples(lonely_cli, name):
         ("get k --endpoints https://127.0.0.1:1", "only http://"),
         ("get k --endpoints 127.0.0.1:99999", "port"),
         ("get k --endpoints ,", "bad endpoint"),
+        ("get k --endpoints unix://", "socket's path"),
+        ("snapshot save b --endpoints 127.0.0.1:99999", "--endpoints"),
+        ("snapshot save -", "standard output"),
+        ("lease grant 1d", "hours are the largest unit"),
+        ("watch k --mode latest --interval 61m", "--interval must"),
+        ("watch k --mode sync --ack-timeout 99ms", "--ack-timeout must"),
+        ("watch k --mode sync --ack-timeout 61s", "--ack-timeout must"),
         ("compact", "REV"),
         ("compact 0", "REV"),
         ("watch", "KEY"),
@@ -97,7 +107,7 @@ def test_a_mistake_gets_one_line_that_names_it(lonely_cli, nowhere, tmp_path, li
     assert cause in message
 
 
-@pytest.mark.parametrize("line", CLIENT_COMMANDS)
+@pytest.mark.parametrize("line", [*CLIENT_COMMANDS, "snapshot save never.backup"])
 def test_with_no_server_it_says_how_to_start_one(lonely_cli, nowhere, line):
     # It would outlast the harness's patience if it waited for this timeout.
     result = lonely_cli(*line.split(), "--timeout", "24h", check=False)
@@ -141,7 +151,7 @@ def test_a_write_with_no_verdict_is_sent_once_and_a_read_again(background):
         code = grpc.StatusCode.UNAVAILABLE if len(calls) < 3 else grpc.StatusCode.OUT_OF_RANGE
         context.abort(code, f"answer {len(calls)}")
 
-    methods = {"Txn": grpc.unary_unary_rpc_method_handler(fail_twice)}
+    methods = dict.fromkeys(["Put", "Txn"], grpc.unary_unary_rpc_method_handler(fail_twice))
     mock = grpc.server(
         ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("etcdserverpb.KV", methods)]
     )
@@ -154,3 +164,39 @@ def test_a_write_with_no_verdict_is_sent_once_and_a_read_again(background):
         assert cli("get", "k", "--timeout", "2m", check=False).stderr == b"watchkv: answer 3\n"
     finally:
         mock.stop(None).wait()
+
+
+@pytest.mark.parametrize("name", ["plain.sock", "a %41?#:2379"])
+def test_a_unix_socket(make_server, background, tmp_path_factory, name):
+    folder = tmp_path_factory.mktemp("unix")
+    url = f"unix://{folder / name}"
+    server = make_server()
+    server.flags.append(f"--listen-client-urls={server.url},{url}")
+    server.start()
+    cli = Cli(url, background)
+    cli("put", "k", "v")
+    assert cli("get", "k", "--endpoints", f"unix://{name}", cwd=folder).stdout == b"v"
+    assert b"saved 1 key" in cli("snapshot", "save", folder / "backup").stdout
+    assert b"1 key" in cli("migrate", "--from", url, "--data-dir", folder / "d", "--once").stdout
+
+
+def test_closed_standard_streams(server, client, tmp_path):
+    def closing(redirection, *arguments):
+        command = ["sh", "-c", f'exec "$@" {redirection}', "sh", WATCHKV, *arguments]
+        return run([*command, "--endpoints", server.url], check=False)
+
+    assert "output is closed" in failure(closing(">&-", "snapshot", "save", tmp_path / "b"))
+    assert "cannot read the value" in failure(closing("<&-", "put", "k"))
+    assert client.get(b"k") is None
+    assert closing("<&- 2>&-", "put", "k", "v").returncode == 0
+
+
+def test_says_when_the_server_is_etcd(etcd_server, background):
+    result = Cli(etcd_server.url, background)("ls", "/", check=False)
+    assert "seems to be etcd rather than watchkv" in failure(result)
+
+
+@pytest.mark.parametrize("size", [MAX_REQUEST_BYTES, 3 * MAX_REQUEST_BYTES])
+def test_a_value_that_is_too_large_is_named_with_the_limit(cli, size):
+    message = failure(cli("put", "k", stdin=bytes(size), check=False))
+    assert f"{size} bytes" in message and "--max-request-bytes" in message

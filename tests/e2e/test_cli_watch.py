@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import ops
-from harness.settings import MIB, TIMEOUT, WATCHKV
+from harness.settings import MIB, TIMEOUT, WATCHKV, wait_until
 
 
 def attach(cli, *arguments):
@@ -278,3 +278,19 @@ def test_a_signal_ends_a_running_command_too(cli, client):
     pid = int(watch.wait_for_lines(3)[2])
     assert watch.end(signal.SIGTERM) == 0
     assert not Path(f"/proc/{pid}").exists()
+
+
+@pytest.mark.parametrize("prelude", ["", "trap '' TERM;"])
+def test_a_signal_ends_the_commands_children(cli, client, prelude):
+    def has_ended():
+        try:
+            return "State:\tZ" in Path(f"/proc/{pid}/status").read_text()
+        except (FileNotFoundError, ProcessLookupError):
+            return True
+
+    child = f"{prelude} echo $$; exec sleep 200"
+    watch = attach(cli, "k", "--", "sh", "-c", 'sh -c "$0" && true', child)
+    client.put(b"k")
+    pid = int(watch.wait_for_lines(3)[2])
+    assert watch.end(signal.SIGTERM) == 0
+    wait_until(has_ended, "the child's end")

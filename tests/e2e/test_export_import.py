@@ -153,3 +153,15 @@ def test_progress_shows_on_a_terminal(server, tmp_path):
     shown = stderr_on_a_terminal("import", tmp_path / "keys", "--endpoints", server.url)
     assert b"checking: " in shown and b"importing: 0% of 1 key" in shown
     assert b"exporting: " in stderr_on_a_terminal("export", "--endpoints", server.url)
+
+
+def test_the_largest_value_survives_the_round_trip(client, cli):
+    # A Put spends 2 bytes on framing this key, and 4 on the value.
+    value = b"x" * (MAX_REQUEST_BYTES - len(b"/big") - 6)
+    client.put(b"/big", value)
+    exported = cli("export").stdout
+    client.delete(b"/big")
+    cli("import", stdin=LINE + exported + lines([("/z", "")]))
+    assert contents(client) == {b"/a": b"1", b"/big": value, b"/z": b""}
+    one_more = lines([("/big1", value.decode())])
+    assert "line 1: its key and value need" in failure(cli("import", stdin=one_more, check=False))

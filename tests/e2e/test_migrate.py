@@ -1,14 +1,18 @@
 """`watchkv migrate`, from the real etcd."""
 
+import contextlib
 import json
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 from harness import errors, ops
 from harness.cli import Cli, Etcdctl
 from harness.client import refused
 from harness.copies import all_keys, all_leases, failure, history, stderr_on_a_terminal, under_load
 from harness.programs import run
+from harness.protos import etcd as messages
 from harness.servers import READY, Etcd, ReservedPort, Server
 from harness.settings import MIB, wait_until
 
@@ -122,6 +126,7 @@ def test_follows_changes_and_leases_until_told_to_stop(etcd_server, source, targ
     source.put_many((b"/many/%05d" % n + bytes(500), b"") for n in range(5_000))
     last = source.delete(b"/many/", b"/many0").header.revision
     assert job.end(stop) == 0
+    assert b"finishing; a second Ctrl-C" in job.stderr()
     assert b"still being written" not in job.stderr() and b"\r" not in job.stderr()
     copy = assert_same(source, target)
     assert history(copy, first, last) == history(source, first, last)
@@ -148,6 +153,53 @@ def test_a_page_that_turns_out_too_large_is_asked_for_again(server, client, migr
     for n in range(200):
         client.put(b"/b/%d" % n, bytes(MIB))
     assert json.loads(migrate(url=server.url).stdout)["keys"] == 1_300
+
+
+@contextlib.contextmanager
+def serving(answer):
+    """Gives the URL of a server whose every call goes to `answer(method, requests, context)`."""
+
+    class Handler(grpc.GenericRpcHandler):
+        def service(self, call):
+            return grpc.stream_stream_rpc_method_handler(lambda *both: answer(call.method, *both))
+
+    mock = grpc.server(ThreadPoolExecutor(4), [Handler()])
+    port = mock.add_insecure_port("127.0.0.1:0")
+    mock.start()
+    try:
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        mock.stop(None).wait()
+
+
+def test_pages_stay_small_and_the_rest_is_not_recounted(etcd_server, source, target, migrate):
+    pages = []
+
+    def relay(method, requests, _):
+        for reply in channel.stream_stream(method)(requests):
+            if method.endswith("/Range"):
+                pages.append(messages.RangeResponse.FromString(reply))
+            yield reply
+
+    stems = [b"\0", b"a", b"a\xff", b"b", b"\xff\xff"]
+    source.put_many((stem + b"%d" % n, b"") for stem in stems for n in range(10_000))
+    source.put_many((stem, b"") for stem in stems)
+    with grpc.insecure_channel(etcd_server.address) as channel, serving(relay) as url:
+        migrate(url=url)
+    assert max(len(page.kvs) for page in pages) == 256
+    # Two passes that counted the rest for each page would count 10 million.
+    assert sum(page.count for page in pages) < 3_000_000
+    assert_same(source, target)
+
+
+def test_a_member_with_no_leader_is_passed_over(etcd_server, source, target, migrate):
+    def refuse(_method, _requests, context):
+        context.abort(grpc.StatusCode.UNAVAILABLE, "etcdserver: no leader")
+
+    source.put(b"k")
+    with serving(refuse) as url:
+        assert b"no leader" in migrate(url=f"{url},{etcd_server.url}").stderr
+    assert_same(source, target)
 
 
 def test_many_leases(source, target, migrate):

@@ -23,7 +23,7 @@ namespace watchkv::inline client {
 class Connector;
 
 struct ClientOptions {
-  // Members of one store, each as [http://]HOST[:PORT]. They are tried in order.
+  // Members of one store, each as [http://]HOST[:PORT] or unix://PATH. They are tried in order.
   std::vector<std::string> endpoints{"http://127.0.0.1:2379"};
   // For a whole call, retries included; for Scan, for each piece; for Watch, for attaching.
   std::chrono::milliseconds timeout = std::chrono::seconds(5);
@@ -54,7 +54,7 @@ class Client {
   // The same client, whose writes bear a sync event's hold: for a thread or process that works for
   // the callback. They do not wait and are not sent back to that watch. They are stale once the
   // event's key has changed or the event is acknowledged. With an empty hold they bear none, even
-  // inside a callback.
+  // inside a callback. It also takes a DirtyKey's hold.
   Client WithHold(std::string hold) const;
 
   // Connects now, to learn early that no server is there.

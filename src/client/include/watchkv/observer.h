@@ -45,6 +45,9 @@ struct DirtyKey {
   // As it is now. If deleted, it has only key and mod_revision.
   KeyValue kv;
   bool deleted = false;
+  // Writes that bear it mark no key for this observer. The callback's own writes through the same
+  // client do by themselves; another thread or process passes it to Client::WithHold.
+  std::string hold;
 };
 
 // Handles one key. The transaction commits together with the acknowledgement, at most once for a
