@@ -68,6 +68,7 @@ void Node::Write(std::vector<Bundle> bundles) {
   entry.reserve(bytes);
   for (Bundle& bundle : bundles) entry += std::exchange(bundle.commands, {});
 
+  if (!failed_) Answer(replica_.TakeRepliesAheadOf(entry));
   Result<Replica::Applied> applied = failed_ ? failure_ : replica_.Write(std::move(entry));
   // After a failure, tickets need only differ: the first entry had no commands.
   state::Ticket ticket = applied.ok() ? applied->first_ticket : 0;

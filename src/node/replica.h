@@ -47,6 +47,10 @@ class Replica {
 
   // Syncs the commands to the log as one entry, then applies them and shows them to readers.
   Result<Applied> Write(std::string commands);
+  // Those that Write would give, but that need not wait for its sync.
+  std::vector<state::Answer> TakeRepliesAheadOf(std::string_view commands) {
+    return machine_->TakeRepliesAheadOf(commands);
+  }
   // Lets go of the log that the store has flushed. A busy server keeps some files for reuse.
   absl::Status TrimLog(bool busy);
 

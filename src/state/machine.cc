@@ -64,6 +64,20 @@ Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry, Audi
   return std::exchange(effects_, {});
 }
 
+std::vector<Answer> Machine::TakeRepliesAheadOf(std::string_view entry) {
+  wire::TakeVarint(entry);
+  while (const auto size = held_replies_.empty() ? std::nullopt : wire::TakeVarint(entry)) {
+    // Any other command might be an observer's own write, which the first writer must wait for.
+    if (entry.front() != wire::BytesTag(Command::kAcknowledge)) break;
+    Command command;
+    if (!wire::Parse(entry.substr(0, *size), command) || command.acknowledge().has_txn()) break;
+    entry = entry.substr(*size);
+    ReleaseReplies(sessions_.WritersFreedBy(
+        HoldToken::Parse(command.acknowledge().hold()).value_or(HoldToken())));
+  }
+  return std::exchange(effects_.answers, {});
+}
+
 absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
                               const internal::Waiter* waited) {
   // Most commands are parsed with no allocation but their strings'.
@@ -138,7 +152,11 @@ Result<std::vector<KeyRange>> Machine::FootprintOf(const Command& command) {
 
 void Machine::Release(const Sessions::Released& released) {
   for (const std::string& key : released.keys) waiters_.WakeFor(key);
-  for (const Ticket writer : released.writers) {
+  ReleaseReplies(released.writers);
+}
+
+void Machine::ReleaseReplies(std::span<const Ticket> writers) {
+  for (const Ticket writer : writers) {
     if (auto held = held_replies_.extract(writer)) {
       effects_.answers.push_back({writer, std::move(held.mapped())});
     }

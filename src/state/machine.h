@@ -44,6 +44,10 @@ class Machine {
   // A failure means that the disk failed halfway: nothing more may be applied or committed.
   Result<Effects> Apply(std::uint64_t index, std::string_view entry, Audience audience);
 
+  // The replies that the acknowledgements at the start of this entry will release. They need not
+  // wait for its sync: those writes are on disk and have been handled, whatever becomes of it.
+  std::vector<Answer> TakeRepliesAheadOf(std::string_view entry);
+
   const Leases& leases() const { return leases_; }
   const Alarms& alarms() const { return alarms_; }
 
@@ -67,6 +71,7 @@ class Machine {
   // Ends the revision, and shows it to the leases, the sessions and the observers.
   Result<Reply> Seal(Ticket ticket, const Sessions::Origin& origin, Result<Reply> reply);
   void Release(const Sessions::Released& released);
+  void ReleaseReplies(std::span<const Ticket> writers);
   Result<Reply> Done(const absl::Status& status = absl::OkStatus());
 
   store::Writer& writer_;

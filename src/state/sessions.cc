@@ -97,6 +97,19 @@ Sessions::Released Sessions::Release(Session& session, store::ChangeId through) 
   return released;
 }
 
+std::vector<Ticket> Sessions::WritersFreedBy(const HoldToken& through) const {
+  std::vector<Ticket> freed;
+  const auto session = sessions_.find(through.session);
+  if (session == sessions_.end()) return freed;
+  absl::flat_hash_map<Ticket, std::size_t> ended;
+  for (const Hold& hold : session->second.holds) {
+    if (ChangeOf(hold) > through.change) break;
+    const Ticket writer = hold.first_writer();
+    if (++ended[writer] == holds_by_writer_.at(writer)) freed.push_back(writer);
+  }
+  return freed;
+}
+
 const Hold* Sessions::FindFresh(const HoldToken& token) const {
   const auto session = sessions_.find(token.session);
   if (session == sessions_.end()) return nullptr;

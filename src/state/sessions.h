@@ -49,6 +49,8 @@ class Sessions {
   Released End(std::uint64_t session, const std::string& reason);
   Released Acknowledge(const HoldToken& through);
 
+  // The writers that Acknowledge would release.
+  std::vector<Ticket> WritersFreedBy(const HoldToken& through) const;
   // Null if the hold is over, or its key has changed.
   const internal::Hold* FindFresh(const HoldToken& token) const;
   // Holds a revision's changes for the sessions that will be sent them.
