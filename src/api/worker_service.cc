@@ -127,6 +127,9 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
     results_.resize(request.completions_size());
     open_ = results_.size() + 1;
     for (int i = 0; i < request.completions_size(); ++i) Start(i, *request.mutable_completions(i));
+    Coordinate([request = std::move(request)](Coordinator& coordinator) mutable {
+      coordinator.BeginCommit(std::move(request));
+    });
     CountOne();
   }
 
@@ -136,7 +139,7 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
                  record = WhileOpen([this, at](Result<Reply> reply) {
                    Record(at, std::move(reply));
                  })](Result<Reply> reply) mutable {
-      if (reply.ok() ? !reply->succeeded : RefusalOf(reply.status()) != Refusal::kStale) {
+      if (!reply.ok() || !reply->succeeded) {
         coordinator.loop().Post(
             [&coordinator, claim = std::move(claim), error = TextOf(reply.status())] {
               coordinator.Retry(claim, error);

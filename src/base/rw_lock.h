@@ -5,7 +5,8 @@
 namespace watchkv {
 
 // A reader-writer lock for short holds. Unlike std::shared_mutex, a stream of readers cannot
-// starve the writer, and it spins a little before it sleeps, since a sleep costs more than a hold.
+// starve the writer, and it spins for tens of microseconds before it sleeps: a sleep costs that
+// much, and one sleeper makes those behind it sleep too.
 class RwLock {
  public:
   RwLock() = default;
@@ -22,7 +23,7 @@ class RwLock {
   using Step = int (*)(pthread_rwlock_t*);
 
   void Acquire(Step attempt, Step wait) {
-    constexpr int kSpins = 200;
+    constexpr int kSpins = 10'000;
     for (int spin = 0; spin < kSpins; ++spin) {
       if (attempt(&lock_) == 0) return;
     }

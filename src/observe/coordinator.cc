@@ -37,8 +37,16 @@ void Coordinator::RunSlice() {
     auto* notice = std::get_if<state::Notice>(&backlog_.front());
     notice ? Handle(*notice) : std::get<Task>(backlog_.front())();
   }
-  for (auto& [id, queue] : queues_) queue.Assign();
+  AssignAtEndOfTurn();
   if (!backlog_.empty()) next_slice_.Start({}, [this] { RunSlice(); });
+}
+
+void Coordinator::AssignAtEndOfTurn() {
+  if (std::exchange(assigning_, true)) return;
+  loop_.AtEndOfTurn([this] {
+    assigning_ = false;
+    for (auto& [id, queue] : queues_) queue.Assign();
+  });
 }
 
 void Coordinator::Handle(state::Notice& notice) {
@@ -76,6 +84,16 @@ void Coordinator::Leave(const std::string& name, std::uint64_t worker) {
   InTurn([this, name, worker] {
     if (const auto found = by_name_.find(name); found != by_name_.end())
       found->second->Leave(worker);
+  });
+}
+
+void Coordinator::BeginCommit(v1::CompleteRequest request) {
+  InTurn([this, request = std::move(request)] {
+    for (const v1::Completion& completion : request.completions()) {
+      const auto found = queues_.find(completion.claim().observer_id());
+      if (found != queues_.end()) found->second.BeginCommit(completion.claim());
+    }
+    AssignAtEndOfTurn();
   });
 }
 

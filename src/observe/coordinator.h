@@ -27,11 +27,13 @@ class Coordinator {
   // Join dismisses the worker with kNoObserver if there is none by that name.
   void Join(const std::string& name, WorkerLink link);
   void Leave(const std::string& name, std::uint64_t worker);
+  void BeginCommit(v1::CompleteRequest request);
   void Retry(const v1::Claim& claim, const std::string& error);
   void DescribeObservers(absl::AnyInvocable<void(v1::ListObserversResponse)> done);
 
  private:
   void InTurn(Task task);
+  void AssignAtEndOfTurn();
   void RunSlice();
   void Handle(state::Notice& notice);
   void On(state::ObserverCreated& notice);
@@ -51,6 +53,7 @@ class Coordinator {
   // A backfill gives a million notices at once, which must not stop the loop for a second.
   std::deque<std::variant<state::Notice, Task>> backlog_;
   net::Timer next_slice_;
+  bool assigning_ = false;
   std::map<std::uint64_t, WorkQueue> queues_;
   std::map<std::string, WorkQueue*> by_name_;
 };

@@ -75,14 +75,26 @@ void WorkQueue::Leave(std::uint64_t id) {
   Assign();
 }
 
-void WorkQueue::Retry(const v1::Claim& claim, const std::string& error) {
+std::optional<WorkQueue::Items::iterator> WorkQueue::Find(const v1::Claim& claim) {
   const auto found = items_.find(claim.key());
-  // The claim may have lapsed, and the key be another worker's by now.
   if (found == items_.end() || claim.serial() == 0 || found->second->serial != claim.serial())
-    return;
-  Rest(found->second, error);
+    return std::nullopt;
+  return found->second;
+}
+
+void WorkQueue::BeginCommit(const v1::Claim& claim) {
+  const auto item = Find(claim);
+  if (!item || (*item)->alone) return;
+  Move(*item, committing_);
+  (*item)->serial = claim.serial();
+}
+
+void WorkQueue::Retry(const v1::Claim& claim, const std::string& error) {
+  const auto item = Find(claim);
+  if (!item) return;
+  Rest(*item, error);
   // It failed on a value that is gone.
-  if (found->second->dirtiness.revision > claim.revision()) Move(found->second, ready_);
+  if ((*item)->dirtiness.revision > claim.revision()) Move(*item, ready_);
   Assign();
 }
 
@@ -138,6 +150,7 @@ void WorkQueue::Give(Worker& worker, std::size_t count) {
     Move(item, worker.claims);
     item->due = due;
     item->serial = ++next_serial_;
+    item->alone = worker.link.batch == 1;
     assignments.push_back({observer_.id(), item->key, item->dirtiness, item->serial});
   }
   worker.link.assign(std::move(assignments));

@@ -46,6 +46,8 @@ class WorkQueue {
 
   void Join(WorkerLink link);
   void Leave(std::uint64_t worker);
+  // The claim's completion has arrived. Its worker can be given more while that is being synced.
+  void BeginCommit(const v1::Claim& claim);
   // The claim came to nothing. An empty error means a failed comparison.
   void Retry(const v1::Claim& claim, const std::string& error);
 
@@ -60,12 +62,14 @@ class WorkQueue {
   struct Item {
     std::string key;
     state::Dirtiness dirtiness;
-    // The list that it is in: ready_, resting_ or a worker's claims.
+    // The list that it is in: ready_, resting_, committing_ or a worker's claims.
     Items* home;
     // When its claim runs out, or its rest ends.
     net::Clock::time_point due;
     std::uint64_t serial = 0;
     std::uint32_t attempts = 0;
+    // A worker that asks for one key at a time gets the next only after the commit.
+    bool alone = false;
   };
   struct Worker {
     Worker(net::EventLoop& loop, WorkerLink joined) : link(std::move(joined)), lapse(loop) {}
@@ -77,6 +81,8 @@ class WorkQueue {
     net::Timer lapse;
   };
 
+  // Nothing if the claim has lapsed; the key may be another worker's by now.
+  std::optional<Items::iterator> Find(const v1::Claim& claim);
   void Move(Items::iterator item, Items& to);
   void Rest(Items::iterator item, const std::string& error);
   void WakeRested();
@@ -87,6 +93,7 @@ class WorkQueue {
   const internal::Observer observer_;
   Items ready_;
   Items resting_;
+  Items committing_;
   absl::flat_hash_map<std::string_view, Items::iterator> items_;
   absl::btree_set<std::pair<net::Clock::time_point, std::string_view>> rest_ends_;
   net::Timer next_rest_end_;
