@@ -3,6 +3,7 @@
 
 #include "base/rw_lock.h"
 #include "store/change_log.h"
+#include "store/count_memo.h"
 #include "store/key_index.h"
 #include "store/record_cache.h"
 #include "store/usage.h"
@@ -37,6 +38,7 @@ struct Core {
   disk::Database& database;
   ChangeLog log;
   WindowKeeper window;
+  CountMemo counts;
 
   // Guards what follows. The index runs ahead of the window: readers ignore versions above it.
   RwLock lock;

@@ -73,6 +73,20 @@ absl::Status Reader::Scan(const KeyRange& range, const ScanOptions& options,
 }
 
 Result<std::int64_t> Reader::Count(const KeyRange& range, Revision at) {
+  if (at >= window_.current || range.empty()) return CountInIndex(range, at);
+  std::int64_t count = 0;
+  if (const auto wider = core_.counts.Take(range, at)) {
+    const KeyRange passed{wider->range.begin, range.begin};
+    WATCHKV_ASSIGN_OR_RETURN(count, passed.begin == passed.end ? 0 : CountInIndex(passed, at));
+    count = wider->keys - count;
+  } else {
+    WATCHKV_ASSIGN_OR_RETURN(count, CountInIndex(range, at));
+  }
+  core_.counts.Add({range, at, count});
+  return count;
+}
+
+Result<std::int64_t> Reader::CountInIndex(const KeyRange& range, Revision at) {
   std::int64_t count = 0;
   const auto count_if_unchanged = [&](const KeyIndex::Summary& keys) {
     if (keys.newest > at) return false;

@@ -64,7 +64,8 @@ class Reader {
   // Visits the keys that exist in `range`, until `visit` returns false.
   absl::Status Scan(const KeyRange& range, const ScanOptions& options,
                     absl::FunctionRef<bool(const Record&)> visit);
-  // Costs a logarithm, plus the keys in the range that have changed since `at`.
+  // Costs a logarithm, plus the keys in the range that have changed since `at`; for the next page
+  // of the same list, those in one page.
   Result<std::int64_t> Count(const KeyRange& range, Revision at);
 
   // The bytes of the records that Scan would give, up to `options.expected` of them, unread.
@@ -98,6 +99,7 @@ class Reader {
   static Pick PickVersion(const KeyEntry& entry, const Version& version, bool values);
   // `displace` lets the record push others out of the cache; a long scan should not.
   Result<Record> Fetch(Pick pick, bool displace);
+  Result<std::int64_t> CountInIndex(const KeyRange& range, Revision at);
   absl::Status Spend(std::size_t bytes);
   // Walks one slice of `rest` under the lock, takes that off `rest`, and says if more is left.
   Result<bool> WalkSlice(KeyRange& rest, Direction direction, KeyIndex::Skip skip,

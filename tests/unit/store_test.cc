@@ -97,6 +97,11 @@ class StoreModelTest : public testing::TestWithParam<std::size_t> {
     Pairs expected = model_.Scan(range, at);
     ASSERT_EQ(ScanAll(reader, range, {.at = at}), expected);
     ASSERT_EQ(reader.Count(range, at).value(), std::ssize(expected));
+    if (!expected.empty()) {
+      const int passed = dice_.Below(expected.size());
+      ASSERT_EQ(reader.Count({expected[passed].first, range.end}, at).value(),
+                std::ssize(expected) - passed);
+    }
     std::ranges::reverse(expected);
     ASSERT_EQ(ScanAll(reader, range, {.at = at, .direction = Direction::kDescending}), expected);
   }
