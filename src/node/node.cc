@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 // An entry takes bundles until it is this large.
 constexpr std::size_t kEntryBytes = 4 << 20;
 constexpr auto kIdleAfter = 1s;
+constexpr auto kLinger = 250us;
 constexpr auto kTrimInterval = 20ms;
 
 }  // namespace
@@ -37,7 +38,7 @@ void Node::Submit(Bundle bundle) {
 
 void Node::Run() {
   net::Clock::time_point next_trim;
-  while (auto bundles = TakeBundles()) {
+  while (auto bundles = TakeBundles(kIdleAfter)) {
     const bool busy = !bundles->empty();
     if (busy) Write(*std::move(bundles));
     if (const auto now = net::Clock::now(); !failed_ && now >= next_trim) {
@@ -47,9 +48,9 @@ void Node::Run() {
   }
 }
 
-std::optional<std::vector<Bundle>> Node::TakeBundles() {
+std::optional<std::vector<Bundle>> Node::TakeBundles(net::Clock::duration patience) {
   std::unique_lock lock(mutex_);
-  wake_.wait_for(lock, kIdleAfter, [this] { return stopping_ || !queue_.empty(); });
+  wake_.wait_for(lock, patience, [this] { return stopping_ || !queue_.empty(); });
   if (stopping_ && queue_.empty()) return std::nullopt;
   std::vector<Bundle> bundles;
   for (std::size_t bytes = 0; bytes < kEntryBytes && !queue_.empty(); queue_.pop_front()) {
@@ -68,7 +69,7 @@ void Node::Write(std::vector<Bundle> bundles) {
   entry.reserve(bytes);
   for (Bundle& bundle : bundles) entry += std::exchange(bundle.commands, {});
 
-  if (!failed_) Answer(replica_.TakeRepliesAheadOf(entry));
+  if (!failed_) AnswerAhead(bundles, entry);
   Result<Replica::Applied> applied = failed_ ? failure_ : replica_.Write(std::move(entry));
   // After a failure, tickets need only differ: the first entry had no commands.
   state::Ticket ticket = applied.ok() ? applied->first_ticket : 0;
@@ -80,6 +81,20 @@ void Node::Write(std::vector<Bundle> bundles) {
   if (!applied.ok()) return Fail(applied.status());
   on_commit_(applied->changes, std::move(applied->effects.notices));
   Answer(std::move(applied->effects.answers));
+}
+
+void Node::AnswerAhead(std::vector<Bundle>& bundles, std::string& entry) {
+  std::vector<state::Answer> answers = replica_.TakeRepliesAheadOf(entry);
+  if (answers.empty()) return;
+  const bool only_those = bundles.size() == 1 && bundles.front().callbacks.size() == answers.size();
+  Answer(std::move(answers));
+  if (!only_those || replica_.has_waiting_writes()) return;
+  // No writer waits for this sync now. One that was just answered may be about to write again,
+  // and should share it rather than queue behind it.
+  for (Bundle& bundle : TakeBundles(kLinger).value_or(std::vector<Bundle>())) {
+    entry += std::exchange(bundle.commands, {});
+    bundles.push_back(std::move(bundle));
+  }
 }
 
 void Node::Answer(std::vector<state::Answer> answers) {

@@ -65,9 +65,10 @@ class Node {
   };
 
   void Run();
-  // Waits a while for work, and takes about one entry's worth. Nothing means stop.
-  std::optional<std::vector<Bundle>> TakeBundles();
+  // Waits up to `patience` for work, and takes about one entry's worth. Nothing means stop.
+  std::optional<std::vector<Bundle>> TakeBundles(net::Clock::duration patience);
   void Write(std::vector<Bundle> bundles);
+  void AnswerAhead(std::vector<Bundle>& bundles, std::string& entry);
   void Answer(std::vector<state::Answer> answers);
   void Fail(const absl::Status& cause);
 

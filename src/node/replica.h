@@ -51,6 +51,7 @@ class Replica {
   std::vector<state::Answer> TakeRepliesAheadOf(std::string_view commands) {
     return machine_->TakeRepliesAheadOf(commands);
   }
+  bool has_waiting_writes() const { return machine_->has_waiting_writes(); }
   // Lets go of the log that the store has flushed. A busy server keeps some files for reuse.
   absl::Status TrimLog(bool busy);
 

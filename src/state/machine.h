@@ -48,6 +48,8 @@ class Machine {
   // wait for its sync: those writes are on disk and have been handled, whatever becomes of it.
   std::vector<Answer> TakeRepliesAheadOf(std::string_view entry);
 
+  bool has_waiting_writes() const { return !waiters_.empty(); }
+
   const Leases& leases() const { return leases_; }
   const Alarms& alarms() const { return alarms_; }
 
