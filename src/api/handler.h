@@ -62,8 +62,9 @@ class Handler : public net::CallHandler {
   // Wraps a callback for work that may outlast this handler, so that it runs only if it has not.
   template <typename Callback>
   auto WhileOpen(Callback callback) {
-    return [call = call_.weak_from_this(), callback = std::move(callback)](auto outcome) mutable {
-      if (const auto alive = call.lock(); alive && alive->open()) callback(std::move(outcome));
+    return [call = call_.weak_from_this(), callback = std::move(callback)](auto&& outcome) mutable {
+      const auto alive = call.lock();
+      if (alive && alive->open()) callback(std::forward<decltype(outcome)>(outcome));
     };
   }
 
@@ -115,7 +116,7 @@ class Handler : public net::CallHandler {
     };
     auto result = run(context_.store, store::Patience::kImmediate, query);
     // Many reads may be admitted before the first has been answered.
-    auto deliver = [this, done = std::move(done)](decltype(result) outcome) mutable {
+    auto deliver = [this, done = std::move(done)](decltype(result)&& outcome) mutable {
       const absl::Status room = call_.CheckRoom();
       room.ok() ? done(std::move(outcome)) : Fail(room);
     };
@@ -139,7 +140,7 @@ class Handler : public net::CallHandler {
   // For a unary method that is one read.
   template <typename Query>
   void AnswerWithRead(Query query) {
-    Read(std::move(query), [this](auto response) { Answer(std::move(response)); });
+    Read(std::move(query), [this](auto response) { this->Answer(std::move(response)); });
   }
 
   Context& context_;
