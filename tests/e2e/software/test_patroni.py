@@ -25,6 +25,10 @@ def write_and_replicate(leader, replica, number):
     leader.wait_for(lambda: leader.sql(insert), "took a write")
     replica.await_role("replica")
     replica.wait_for(lambda: replica.sql("SELECT max(n) FROM t") == [number], "had the row")
+    # The row may have come with the base backup. A switchover to a replica that is not yet
+    # streaming would fork the history.
+    streaming = "SELECT state FROM pg_stat_replication"
+    leader.wait_for(lambda: leader.sql(streaming) == ["streaming"], "streamed to its replica")
 
 
 def test_two_nodes_elect_a_leader_switch_over_and_fail_over(server, client, nodes):
