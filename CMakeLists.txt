@@ -27,10 +27,6 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 function(watchkv_room name)
   cmake_parse_arguments(ROOM "" "" "USES;HIDES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cc)
-  if(NOT sources)
-    add_library(watchkv_${name} INTERFACE)
-    return()
-  endif()
   add_library(watchkv_${name} STATIC ${sources})
   target_include_directories(watchkv_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(watchkv_${name} PUBLIC ${ROOM_USES} PRIVATE ${ROOM_HIDES})
@@ -66,9 +62,7 @@ set_source_files_properties(src/config/help.cc PROPERTIES
                             COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")
 
 foreach(folder src/client src/cli examples bench tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 # Most of what one thread allocates, another frees, which glibc's allocator does slowly.
