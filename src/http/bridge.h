@@ -20,6 +20,7 @@ class Bridge : public net::Call, public net::ExchangeHandler {
   void Send(std::string message) final;
   void Finish(const absl::Status& status) final;
   std::string_view metadata(std::string_view name) const final;
+  std::string_view certificate_name() const final { return exchange_->certificate_name(); }
   bool open() const final { return !outcome_ && exchange_->open(); }
   bool writable() const final { return open() && !converting_reply_ && exchange_->writable(); }
   absl::Status CheckRoom() const final { return exchange_->CheckRoom(); }

@@ -21,8 +21,11 @@ class Call : public std::enable_shared_from_this<Call> {
   // Ends the call after the queued messages.
   virtual void Finish(const absl::Status& status) = 0;
 
-  // A request header's value, or empty. Only those whose names start with "watchkv-" are kept.
+  // A request header's value, or empty. Only "token", "authorization", "hasleader" and those whose
+  // names start with "watchkv-" are kept.
   virtual std::string_view metadata(std::string_view name) const = 0;
+  // The Common Name of the client's verified certificate, under --client-cert-auth. Else empty.
+  virtual std::string_view certificate_name() const = 0;
 
   // Neither finished, cancelled nor past its deadline.
   virtual bool open() const = 0;

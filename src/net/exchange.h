@@ -72,6 +72,8 @@ class Exchange {
 
   const HttpRequest& request() const { return request_; }
   const Service& service() const { return service_; }
+  // See Call::certificate_name.
+  std::string_view certificate_name() const { return service_.certificate_name; }
 
   // For the response, before it begins.
   void AddHeader(std::string_view name, std::string_view value);

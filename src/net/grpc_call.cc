@@ -32,7 +32,7 @@ void GrpcCall::OnHeader(std::string_view name, std::string_view value) {
       status_.Update(absl::UnimplementedError(
           fmt::format("grpc: Decompressor is not installed for grpc-encoding \"{}\"", value)));
     }
-  } else if (name.starts_with("watchkv-")) {
+  } else if (IsKeptMetadata(name)) {
     metadata_.emplace_back(name, value);
   } else if (name == "grpc-timeout") {
     if (const auto timeout = ParseTimeout(value)) {
@@ -48,6 +48,10 @@ std::string_view GrpcCall::metadata(std::string_view name) const {
     if (kept_name == name) return value;
   }
   return {};
+}
+
+std::string_view GrpcCall::certificate_name() const {
+  return session_ ? session_->service().certificate_name : std::string_view();
 }
 
 void GrpcCall::OnHeaders(const HeaderBlock& headers) {

@@ -19,6 +19,7 @@ class GrpcCall final : public Call, public Http2Stream {
   void Send(std::string message) override;
   void Finish(const absl::Status& status) override;
   std::string_view metadata(std::string_view name) const override;
+  std::string_view certificate_name() const override;
   bool open() const override { return session_ != nullptr && !finished_; }
   bool writable() const override;
   absl::Status CheckRoom() const override;
@@ -47,7 +48,7 @@ class GrpcCall final : public Call, public Http2Stream {
   const std::int32_t stream_id_;
   std::unique_ptr<CallHandler> handler_;
   Timer deadline_;
-  std::vector<std::pair<std::string, std::string>> metadata_;
+  absl::InlinedVector<std::pair<std::string, std::string>, 1> metadata_;
   // The first thing wrong with the headers; later, what the call finished with.
   absl::Status status_;
   std::string input_;

@@ -11,6 +11,11 @@
 
 namespace watchkv::net {
 
+inline bool IsKeptMetadata(std::string_view name) {
+  return name == "token" || name == "authorization" || name == "hasleader" ||
+         name.starts_with("watchkv-");
+}
+
 // A request's headers, gathered before it is known what kind of stream they open. A session has
 // one and reuses it, so they cost no allocation.
 class HeaderBlock {
@@ -59,7 +64,7 @@ class HeaderBlock {
  private:
   // Copying the rest would add a few percent to the cost of a call.
   bool IsNeeded(std::string_view name) const {
-    return is_grpc_ ? name.starts_with("grpc-") || name.starts_with("watchkv-") : name != ":scheme";
+    return is_grpc_ ? name.starts_with("grpc-") || IsKeptMetadata(name) : name != ":scheme";
   }
 
   std::string method_;

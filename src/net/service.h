@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace watchkv::net {
 
@@ -22,6 +23,10 @@ struct Service {
   // These two come from the listener.
   Offer offer = Offer::kEverything;
   bool unix_socket = false;
+  // These come from the connection.
+  bool tls = false;
+  // See Call::certificate_name.
+  std::string certificate_name;
 };
 
 }  // namespace watchkv::net
