@@ -1,6 +1,5 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-file(GLOB_RECURSE all_protos CONFIGURE_DEPENDS *.proto)
 
 # Makes the library `target` from the named .proto files, with the given protoc generator.
 function(watchkv_generate target suffix flags)
@@ -8,7 +7,9 @@ function(watchkv_generate target suffix flags)
     add_custom_command(
       OUTPUT ${generated}/${name}.${suffix}.cc ${generated}/${name}.${suffix}.h
       COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${flags} ${name}.proto
-      DEPENDS ${all_protos})
+              --dependency_out=${generated}/${name}.${suffix}.d
+      DEPENDS ${name}.proto
+      DEPFILE ${generated}/${name}.${suffix}.d)
     list(APPEND sources ${generated}/${name}.${suffix}.cc)
   endforeach()
   add_library(${target} STATIC ${sources})
