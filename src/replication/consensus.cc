@@ -55,10 +55,11 @@ absl::Status Consensus::Bootstrap(const disk::Path& folder, std::uint64_t member
   entry.set_data(encoded.base, encoded.len);
   raft_free(encoded.base);
 
-  WATCHKV_ASSIGN_OR_RETURN(RaftLog log, RaftLog::Open(folder, [](internal::LogFrame&) {
+  WATCHKV_ASSIGN_OR_RETURN(RaftLog log,
+                           RaftLog::Open(folder, [](internal::LogFrame&, RaftLog::Place) {
                              return absl::FailedPreconditionError("it should be empty");
                            }));
-  return log.Append(frame);
+  return log.Append(frame).status();
 }
 
 Result<std::unique_ptr<Consensus>> Consensus::Open(const disk::Path& folder,
@@ -86,7 +87,7 @@ Consensus::~Consensus() { raft_close(raft_.get(), nullptr); }
 absl::Status Consensus::Recover(const disk::Path& folder) {
   const std::uint64_t first_needed = position_.index() + 1;
   std::uint64_t next_index = 0;
-  const auto replay = [&](internal::LogFrame& frame) {
+  const auto replay = [&](internal::LogFrame& frame, RaftLog::Place) {
     if (frame.first_index() > first_needed + untaken_.size()) {
       return absl::DataLossError("the entries before it are in neither the log nor the store");
     }
@@ -111,7 +112,7 @@ absl::Status Consensus::Start() {
   // libraft lets a sole voter lead without a new term. After a crash, it could then write another
   // entry under an index and term that a learner already holds.
   ++term_;
-  WATCHKV_RETURN_IF_ERROR(log_->Append(NextFrame()));
+  WATCHKV_RETURN_IF_ERROR(log_->Append(NextFrame()).status());
 
   std::vector<raft_entry> entries;
   entries.reserve(untaken_.size());
@@ -152,7 +153,7 @@ absl::Status Consensus::Submit(Entry entry) {
   internal::LogFrame frame = NextFrame();
   WATCHKV_CHECK(frame.first_index() == raft_last_index(raft_.get()));
   *frame.add_entries() = std::move(entry);
-  WATCHKV_RETURN_IF_ERROR(log_->Append(frame));
+  WATCHKV_RETURN_IF_ERROR(log_->Append(frame).status());
   untaken_.push_back(std::move(*frame.mutable_entries(0)));
 
   raft_event persisted{.type = RAFT_PERSISTED_ENTRIES};

@@ -18,6 +18,14 @@ absl::Status Damaged(const disk::Path& path, std::string_view why) {
                   Quoted(path.native()), why));
 }
 
+Result<internal::LogFrame> DecodeFrame(std::string_view payload) {
+  internal::LogFrame frame;
+  if (!frame.ParseFromArray(payload.data(), static_cast<int>(payload.size()))) {
+    return absl::DataLossError("a frame cannot be decoded");
+  }
+  return frame;
+}
+
 }  // namespace
 
 Result<RaftLog> RaftLog::Open(const disk::Path& folder, Replay replay,
@@ -46,19 +54,16 @@ absl::Status RaftLog::Recover(const SegmentName& name, Replay replay) {
   WATCHKV_RETURN_IF_ERROR(OpenNewest(O_RDWR));
   WATCHKV_ASSIGN_OR_RETURN(const std::string bytes, file_->ReadAll());
   const auto end = ReadFrames(bytes, name.salt, [&](std::string_view payload) {
-    internal::LogFrame frame;
-    if (!frame.ParseFromArray(payload.data(), static_cast<int>(payload.size()))) {
-      return absl::DataLossError("a frame cannot be decoded");
-    }
+    WATCHKV_ASSIGN_OR_RETURN(internal::LogFrame frame, DecodeFrame(payload));
     Count(frame);
-    return replay(frame);
+    return replay(frame, {name.first_frame, payload.data() - bytes.data() - kFrameHeaderBytes});
   });
   if (!end.ok()) return Damaged(PathOf(name), std::string(end.status().message()));
   end_ = *end;
   return absl::OkStatus();
 }
 
-absl::Status RaftLog::Append(const internal::LogFrame& frame) {
+Result<RaftLog::Place> RaftLog::Append(const internal::LogFrame& frame) {
   if (!file_ || end_.offset >= segment_bytes_) WATCHKV_RETURN_IF_ERROR(StartSegment());
   buffer_.assign(kFrameHeaderBytes, '\0');
   frame.AppendToString(&buffer_);
@@ -70,9 +75,22 @@ absl::Status RaftLog::Append(const internal::LogFrame& frame) {
   WATCHKV_RETURN_IF_ERROR(file_->WriteAt(end_.offset, buffer_));
   WATCHKV_RETURN_IF_ERROR(file_->Sync());
   file_bytes_ = std::max(file_bytes_, end_.offset + buffer_.size());
+  const Place place{segments_.back().name.first_frame, end_.offset};
   end_ = {frame_end};
   Count(frame);
-  return absl::OkStatus();
+  return place;
+}
+
+Result<internal::LogFrame> RaftLog::Read(Place place) const {
+  const auto segment = std::ranges::find(segments_, place.segment,
+                                         [](const Segment& each) { return each.name.first_frame; });
+  if (segment == segments_.end()) return absl::NotFoundError("the log has been trimmed");
+  const disk::Path path = PathOf(segment->name);
+  WATCHKV_ASSIGN_OR_RETURN(const disk::File file, disk::File::Open(path, O_RDONLY));
+  const Result<std::string> payload = ReadFrameAt(file, segment->name.salt, place.offset);
+  Result<internal::LogFrame> frame = payload.ok() ? DecodeFrame(*payload) : payload.status();
+  if (!absl::IsDataLoss(frame.status())) return frame;
+  return Damaged(path, std::string(frame.status().message()));
 }
 
 absl::Status RaftLog::StartSegment() {

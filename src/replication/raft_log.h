@@ -16,13 +16,22 @@ class RaftLog {
  public:
   static constexpr std::uint64_t kSegmentBytes = 16 << 20;
 
+  // Where a frame is. It holds across restarts, until the frame's file is trimmed.
+  struct Place {
+    // The number of the file's first frame.
+    std::uint64_t segment = 0;
+    std::uint64_t offset = 0;
+  };
+
   // Calls `replay` with each frame, oldest first. All of them are durable when this returns.
-  using Replay = absl::FunctionRef<absl::Status(internal::LogFrame&)>;
+  using Replay = absl::FunctionRef<absl::Status(internal::LogFrame&, Place)>;
   static Result<RaftLog> Open(const disk::Path& folder, Replay replay,
                               std::uint64_t segment_bytes = kSegmentBytes);
 
   // Durable when it returns.
-  absl::Status Append(const internal::LogFrame& frame);
+  Result<Place> Append(const internal::LogFrame& frame);
+  // Fails with kNotFound if its file is gone, and with kDataLoss if it does not check.
+  Result<internal::LogFrame> Read(Place place) const;
 
   // Entries up to `index` are no longer needed. Keeps up to `spares` of their files for reuse.
   absl::Status Trim(std::uint64_t index, std::size_t spares);

@@ -18,6 +18,10 @@ struct Header {
                                 salt ^ offset);
   }
 
+  bool Matches(std::string_view payload) const {
+    return XXH3_64bits(payload.data(), payload.size()) == payload_checksum.value();
+  }
+
   boost::endian::little_uint64_buf_t checksum;
   boost::endian::little_uint64_buf_t payload_checksum;
   boost::endian::little_uint64_buf_t payload_size;
@@ -28,15 +32,25 @@ std::uint64_t Align(std::uint64_t size) {
   return (size + kAlignment - 1) / kAlignment * kAlignment;
 }
 
-std::optional<Header> HeaderAt(std::string_view file, std::uint64_t salt, std::uint64_t offset) {
-  if (offset + sizeof(Header) > file.size()) return std::nullopt;
+// `bytes` are the file's from `offset` on.
+std::optional<Header> ParseHeader(std::string_view bytes, std::uint64_t salt,
+                                  std::uint64_t offset) {
+  if (bytes.size() < sizeof(Header)) return std::nullopt;
   Header header{};
-  std::memcpy(&header, &file[offset], sizeof(Header));
+  std::memcpy(&header, bytes.data(), sizeof(Header));
   // The size rules out most non-frames without hashing.
   const std::uint64_t size = header.payload_size.value();
   if (size == 0 || size > UINT32_MAX) return std::nullopt;
   if (header.checksum.value() != header.Checksum(salt, offset)) return std::nullopt;
   return header;
+}
+
+std::optional<Header> HeaderAt(std::string_view file, std::uint64_t salt, std::uint64_t offset) {
+  return offset < file.size() ? ParseHeader(file.substr(offset), salt, offset) : std::nullopt;
+}
+
+absl::Status DamagedFrame(std::uint64_t offset) {
+  return absl::DataLossError(fmt::format("the frame at byte {} is damaged", offset));
 }
 
 }  // namespace
@@ -70,17 +84,23 @@ Result<SegmentEnd> ReadFrames(std::string_view file, std::uint64_t salt,
   while (const auto header = HeaderAt(file, salt, end.offset)) {
     const std::string_view payload =
         file.substr(end.offset + sizeof(Header), header->payload_size.value());
-    end.torn = XXH3_64bits(payload.data(), payload.size()) != header->payload_checksum.value();
+    end.torn = !header->Matches(payload);
     if (end.torn) break;
     WATCHKV_RETURN_IF_ERROR(visit(payload));
     end.offset += Align(sizeof(Header) + payload.size());
   }
   for (std::uint64_t later = end.offset + kAlignment; later < file.size(); later += kAlignment) {
-    if (HeaderAt(file, salt, later)) {
-      return absl::DataLossError(fmt::format("the frame at byte {} is damaged", end.offset));
-    }
+    if (HeaderAt(file, salt, later)) return DamagedFrame(end.offset);
   }
   return end;
+}
+
+Result<std::string> ReadFrameAt(const disk::File& file, std::uint64_t salt, std::uint64_t offset) {
+  WATCHKV_ASSIGN_OR_RETURN(const std::string head, file.ReadAt(offset, sizeof(Header)));
+  const std::optional<Header> header = ParseHeader(head, salt, offset);
+  if (!header) return DamagedFrame(offset);
+  Result<std::string> payload = file.ReadAt(offset + sizeof(Header), header->payload_size.value());
+  return !payload.ok() || header->Matches(*payload) ? std::move(payload) : DamagedFrame(offset);
 }
 
 }  // namespace watchkv::replication

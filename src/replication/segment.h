@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/status.h"
+#include "disk/file.h"
 
 namespace watchkv::replication {
 
@@ -42,5 +42,8 @@ struct SegmentEnd {
 // with a good one after it fails with kDataLoss.
 Result<SegmentEnd> ReadFrames(std::string_view file, std::uint64_t salt,
                               absl::FunctionRef<absl::Status(std::string_view)> visit);
+
+// The payload of the frame at `offset`. Fails with kDataLoss if it does not check.
+Result<std::string> ReadFrameAt(const disk::File& file, std::uint64_t salt, std::uint64_t offset);
 
 }  // namespace watchkv::replication

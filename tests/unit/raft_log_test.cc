@@ -17,7 +17,9 @@ class RaftLogTest : public testing::Test {
 
   Result<Entries> Reopen() {
     Entries found;
-    const auto replay = [&](internal::LogFrame& frame) {
+    places_.clear();
+    const auto replay = [&](internal::LogFrame& frame, RaftLog::Place place) {
+      places_.push_back(place);
       found.push_back(frame.entries(0).data());
       return absl::OkStatus();
     };
@@ -30,7 +32,7 @@ class RaftLogTest : public testing::Test {
     internal::LogFrame frame;
     frame.set_first_index(written_.size());
     frame.add_entries()->set_data(data);
-    ASSERT_TRUE(log_->Append(frame).ok());
+    places_.push_back(log_->Append(frame).value());
   }
 
   std::vector<std::string> Files() { return disk::ListFolder(folder_.path()).value(); }
@@ -41,6 +43,7 @@ class RaftLogTest : public testing::Test {
   ScratchFolder folder_;
   std::optional<RaftLog> log_;
   Entries written_;
+  std::vector<RaftLog::Place> places_;
   Dice dice_{1};
 };
 
@@ -96,6 +99,21 @@ TEST_F(RaftLogTest, GoesOnAfterATornFrame) {
   ASSERT_EQ(Reopen().value(), written_);
   Append("next");
   EXPECT_EQ(Reopen().value(), written_);
+}
+
+TEST_F(RaftLogTest, AFrameIsReadBackByItsPlaceUntilItIsDamagedOrTrimmed) {
+  ASSERT_TRUE(Reopen().ok());
+  for (int i = 0; i < 30; ++i) Append(dice_.Text("ab", 1, 300));
+  for (int round = 0; round < 2; ++round) {
+    for (std::size_t i = 0; i < written_.size(); ++i) {
+      EXPECT_EQ(log_->Read(places_.at(i)).value().entries(0).data(), written_[i]);
+    }
+    ASSERT_TRUE(Reopen().ok());
+  }
+  ASSERT_TRUE(Open(Files().front()).WriteAt(kFrameHeaderBytes, "?").ok());
+  EXPECT_EQ(log_->Read(places_.front()).status().code(), absl::StatusCode::kDataLoss);
+  ASSERT_TRUE(log_->Trim(written_.size(), 0).ok());
+  EXPECT_EQ(log_->Read(places_.front()).status().code(), absl::StatusCode::kNotFound);
 }
 
 TEST_F(RaftLogTest, AMissingFileIsRefused) {
