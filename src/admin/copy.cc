@@ -7,7 +7,7 @@ namespace watchkv::admin {
 namespace {
 
 constexpr disk::Table kIndex = disk::Table::kState;
-constexpr std::size_t kBatchBytes = 256 << 10;
+constexpr std::size_t kCopyBatchBytes = 256 << 10;
 constexpr std::size_t kIdsAtOnce = 4096;
 
 }  // namespace
@@ -32,7 +32,7 @@ absl::Status Copy::Add(const mvccpb::KeyValue& record, std::uint32_t index) {
     batch_->Put(kIndex, record.key(), id);
   }
   batch_bytes_ += record.key().size() + sizeof(store::ChangeId);
-  if (batch_bytes_ < kBatchBytes) return absl::OkStatus();
+  if (batch_bytes_ < kCopyBatchBytes) return absl::OkStatus();
   batch_bytes_ = 0;
   return batch_->Write();
 }

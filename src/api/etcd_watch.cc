@@ -9,8 +9,6 @@ namespace watchkv::api {
 namespace {
 
 using etcdserverpb::WatchCreateRequest;
-using etcdserverpb::WatchRequest;
-using etcdserverpb::WatchResponse;
 using store::Revision;
 using watch::Watcher;
 
@@ -29,9 +27,9 @@ watch::Options OptionsOf(const WatchCreateRequest& request) {
           .progress = request.progress_notify()};
 }
 
-class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
+class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch::Sink {
  public:
-  WatchHandler(Context& context, net::Call& call)
+  EtcdWatchHandler(Context& context, net::Call& call)
       : Handler(context, call),
         stream_(context.hub, *this, context.settings.progress_notify_interval) {}
 
@@ -39,7 +37,7 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
   void OnDrain() override { Fail(Refuse(Refusal::kStopping)); }
 
  private:
-  void OnRequest(WatchRequest request, std::string_view) override {
+  void OnRequest(etcdserverpb::WatchRequest request, std::string_view) override {
     if (request.has_create_request()) Create(request.create_request());
     if (request.has_cancel_request()) Cancel(request.cancel_request().watch_id());
     if (request.has_progress_request()) stream_.RequestProgress();
@@ -52,7 +50,7 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
     const std::string_view zero_byte("\0", 1);
     KeyRange range =
         KeyRange::FromEtcd(request.key().empty() ? zero_byte : request.key(), request.range_end());
-    WatchResponse response;
+    etcdserverpb::WatchResponse response;
     response.set_created(true);
     response.set_cancel_reason(Objection(request, range));
     if (!response.cancel_reason().empty()) {
@@ -92,14 +90,14 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
 
   void Cancel(std::int64_t id) {
     if (!stream_.Cancel(id) && compacted_ids_.erase(id) == 0) return;
-    WatchResponse response;
+    etcdserverpb::WatchResponse response;
     response.set_canceled(true);
     Send(response.SerializeAsString(), id, context_.store.window().current);
     stream_.Pump();
   }
 
   void Send(std::string response, std::int64_t id, Revision revision) {
-    wire::AppendNumber(response, WatchResponse::kWatchIdFieldNumber, id);
+    wire::AppendNumber(response, etcdserverpb::WatchResponse::kWatchIdFieldNumber, id);
     state::AppendHeader(response, revision, context_.origin);
     call_.Send(std::move(response));
   }
@@ -109,8 +107,9 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
 
   void SendChanges(const Watcher& watcher, std::span<const store::Change* const> changes,
                    bool more) override {
-    std::string response = EncodeEvents(WatchResponse::kEventsFieldNumber, changes, watcher);
-    wire::AppendNumber(response, WatchResponse::kFragmentFieldNumber, more);
+    std::string response =
+        EncodeEvents(etcdserverpb::WatchResponse::kEventsFieldNumber, changes, watcher);
+    wire::AppendNumber(response, etcdserverpb::WatchResponse::kFragmentFieldNumber, more);
     Send(std::move(response), watcher.id, changes.back()->id.revision);
     // An answer to a request must not come between two fragments.
     if (more) call_.PauseReading();
@@ -125,7 +124,7 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
   void SendFailure(const Watcher& watcher, const absl::Status& cause) override {
     if (RefusalOf(cause) != Refusal::kCompacted) return Fail(cause);
     compacted_ids_.insert(watcher.id);
-    WatchResponse response;
+    etcdserverpb::WatchResponse response;
     response.set_canceled(true);
     response.set_compact_revision(context_.store.window().compacted);
     // No revision in the header, as in etcd: a client might resume from it, past the gap.
@@ -141,7 +140,7 @@ class WatchHandler final : public Handler<WatchRequest>, watch::Sink {
 }  // namespace
 
 std::vector<Method> EtcdWatchMethods() {
-  return {Method::Of<WatchHandler>("etcdserverpb.Watch", "Watch", {"/v3/watch"})};
+  return {Method::Of<EtcdWatchHandler>("etcdserverpb.Watch", "Watch", {"/v3/watch"})};
 }
 
 }  // namespace watchkv::api

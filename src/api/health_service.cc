@@ -35,7 +35,7 @@ class CheckHandler final : public SingleRequestHandler<HealthCheckRequest> {
   }
 };
 
-class WatchHandler final : public SingleRequestHandler<HealthCheckRequest> {
+class HealthWatchHandler final : public SingleRequestHandler<HealthCheckRequest> {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
@@ -64,7 +64,8 @@ class WatchHandler final : public SingleRequestHandler<HealthCheckRequest> {
 
 std::vector<Method> HealthMethods() {
   constexpr std::string_view kService = "grpc.health.v1.Health";
-  return {Method::Of<CheckHandler>(kService, "Check"), Method::Of<WatchHandler>(kService, "Watch")};
+  return {Method::Of<CheckHandler>(kService, "Check"),
+          Method::Of<HealthWatchHandler>(kService, "Watch")};
 }
 
 }  // namespace watchkv::api

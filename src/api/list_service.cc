@@ -6,7 +6,7 @@
 namespace watchkv::api {
 namespace {
 
-class ListHandler final : public SingleRequestHandler<v1::ListRequest> {
+class ListKeysHandler final : public SingleRequestHandler<v1::ListRequest> {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
@@ -21,7 +21,7 @@ class ListHandler final : public SingleRequestHandler<v1::ListRequest> {
 }  // namespace
 
 std::vector<Method> ListMethods() {
-  return {Method::Of<ListHandler>(kNativeService, "List", {"/watchkv/v1/list"})};
+  return {Method::Of<ListKeysHandler>(kNativeService, "List", {"/watchkv/v1/list"})};
 }
 
 }  // namespace watchkv::api

@@ -12,7 +12,7 @@ namespace {
 using internal::Command;
 using state::Reply;
 
-absl::Status Validate(const v1::CreateObserverRequest& request) {
+absl::Status ValidateObserver(const v1::CreateObserverRequest& request) {
   constexpr std::size_t kLongestName = 128;
   const auto allowed = [](char letter) {
     return absl::ascii_isalnum(letter) ||
@@ -31,7 +31,7 @@ class CreateHandler final : public SingleRequestHandler<v1::CreateObserverReques
 
  private:
   void OnRequest(v1::CreateObserverRequest request, std::string_view) override {
-    if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
+    if (const absl::Status valid = ValidateObserver(request); !valid.ok()) return Fail(valid);
     internal::Observer observer;
     observer.set_id(RandomId());
     *observer.mutable_request() = std::move(request);
@@ -46,7 +46,7 @@ class CreateHandler final : public SingleRequestHandler<v1::CreateObserverReques
   }
 };
 
-class DeleteHandler final : public SingleRequestHandler<v1::DeleteObserverRequest> {
+class DeleteObserverHandler final : public SingleRequestHandler<v1::DeleteObserverRequest> {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
@@ -57,7 +57,7 @@ class DeleteHandler final : public SingleRequestHandler<v1::DeleteObserverReques
   }
 };
 
-class ListHandler final : public SingleRequestHandler<v1::ListObserversRequest> {
+class ListObserversHandler final : public SingleRequestHandler<v1::ListObserversRequest> {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
@@ -73,9 +73,11 @@ class ListHandler final : public SingleRequestHandler<v1::ListObserversRequest> 
 }  // namespace
 
 std::vector<Method> ObserverMethods() {
-  return {Method::Of<CreateHandler>(kObserverService, "Create", {"/watchkv/v1/observers/create"}),
-          Method::Of<DeleteHandler>(kObserverService, "Delete", {"/watchkv/v1/observers/delete"}),
-          Method::Of<ListHandler>(kObserverService, "List", {"/watchkv/v1/observers/list"})};
+  return {
+      Method::Of<CreateHandler>(kObserverService, "Create", {"/watchkv/v1/observers/create"}),
+      Method::Of<DeleteObserverHandler>(kObserverService, "Delete",
+                                        {"/watchkv/v1/observers/delete"}),
+      Method::Of<ListObserversHandler>(kObserverService, "List", {"/watchkv/v1/observers/list"})};
 }
 
 }  // namespace watchkv::api

@@ -63,7 +63,7 @@ class AcknowledgeHandler final : public SingleRequestHandler<v1::AcknowledgeRequ
   }
 };
 
-class KeepAliveHandler final : public SingleRequestHandler<v1::KeepAliveRequest> {
+class KeepSessionHandler final : public SingleRequestHandler<v1::KeepAliveRequest> {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
@@ -97,7 +97,7 @@ class DetachHandler final : public SingleRequestHandler<v1::DetachRequest> {
 std::vector<Method> SyncMethods() {
   return {
       Method::Of<AcknowledgeHandler>(kNativeService, "Acknowledge", {"/watchkv/v1/acknowledge"}),
-      Method::Of<KeepAliveHandler>(kNativeService, "KeepAlive", {"/watchkv/v1/keepalive"}),
+      Method::Of<KeepSessionHandler>(kNativeService, "KeepAlive", {"/watchkv/v1/keepalive"}),
       Method::Of<DetachHandler>(kNativeService, "Detach", {"/watchkv/v1/detach"})};
 }
 

@@ -8,8 +8,6 @@
 namespace watchkv::cli {
 namespace {
 
-using Type = WorkerEvent::Type;
-
 WatchEvent AsChange(const DirtyKey& key) {
   return {.type = key.deleted ? WatchEvent::Type::kDelete : WatchEvent::Type::kPut,
           .revision = key.kv.mod_revision,
@@ -18,9 +16,10 @@ WatchEvent AsChange(const DirtyKey& key) {
 }
 
 void ReportEvent(const WorkerEvent& event, const std::string& name) {
-  if (event.type == Type::kJoined) Report("working for " + name);
-  if (event.type == Type::kLeft) Report(Reason(event.status) + "; rejoining");
-  if (event.type == Type::kStale) Report(event.key + " was no longer waiting for this run");
+  if (event.type == WorkerEvent::Type::kJoined) Report("working for " + name);
+  if (event.type == WorkerEvent::Type::kLeft) Report(Reason(event.status) + "; rejoining");
+  if (event.type == WorkerEvent::Type::kStale)
+    Report(event.key + " was no longer waiting for this run");
 }
 
 }  // namespace
@@ -34,7 +33,8 @@ absl::Status Run(const ObserverRunCommand& command, const Context& context) {
   std::int64_t acknowledged = 0;
   const auto on_event = [&](const WorkerEvent& event) {
     ReportEvent(event, command.name);
-    if (event.type == Type::kCommitted && ++acknowledged == command.count) stop.request_stop();
+    if (event.type == WorkerEvent::Type::kCommitted && ++acknowledged == command.count)
+      stop.request_stop();
   };
   absl::Status output;
   const auto handle = [&](const DirtyKey& key, Txn&) {

@@ -8,7 +8,6 @@ namespace watchkv::inline client {
 namespace {
 
 using Result = v1::CompleteResponse::Result;
-using Type = WorkerEvent::Type;
 
 // The server's limit on a message.
 constexpr size_t kMaxRequestBytes = 2 << 20;
@@ -26,16 +25,16 @@ std::string ErrorText(const absl::Status& status) {
 WorkerEvent ToEvent(Result& result, const Txn& txn, const absl::Status& outcome, bool repeated) {
   switch (result.outcome()) {
     case v1::CompleteResponse::COMMITTED:
-      return {.type = Type::kCommitted,
+      return {.type = WorkerEvent::Type::kCommitted,
               .txn = Decode(txn, *result.mutable_txn()).value_or(TxnResult{.succeeded = true})};
     case v1::CompleteResponse::STALE:
-      if (!repeated) return {.type = Type::kStale};
-      return {.type = Type::kUnknown,
+      if (!repeated) return {.type = WorkerEvent::Type::kStale};
+      return {.type = WorkerEvent::Type::kUnknown,
               .status = absl::UnknownError("the change is handled, by this run or another")};
     case v1::CompleteResponse::CONFLICT:
-      return {.type = Type::kConflict};
+      return {.type = WorkerEvent::Type::kConflict};
     default:
-      return {.type = Type::kFailed,
+      return {.type = WorkerEvent::Type::kFailed,
               .status = outcome.ok() ? absl::FailedPreconditionError(result.error()) : outcome};
   }
 }
@@ -122,9 +121,10 @@ absl::Status Completer::Send(std::vector<Item>& items) {
   }
 
   for (int at = 0; at < request.completions_size(); ++at) {
-    WorkerEvent event = status.ok() ? ToEvent(*response.mutable_results(at), items[at].txn,
-                                              items[at].outcome, attempts > 1)
-                                    : WorkerEvent{.type = Type::kUnknown, .status = status};
+    WorkerEvent event =
+        status.ok()
+            ? ToEvent(*response.mutable_results(at), items[at].txn, items[at].outcome, attempts > 1)
+            : WorkerEvent{.type = WorkerEvent::Type::kUnknown, .status = status};
     event.key = request.completions(at).claim().key();
     options_.on_event(event);
   }

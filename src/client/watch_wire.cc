@@ -4,8 +4,6 @@
 
 namespace watchkv::inline client {
 
-using Type = WatchEvent::Type;
-
 v1::WatchRequest ToRequest(const Selectors& selectors, const WatchOptions& options) {
   v1::WatchRequest request;
   Encode(selectors, *request.mutable_selectors());
@@ -41,18 +39,19 @@ WatchEvent TakeChange(v1::WatchResponse& response, int at, WatchMode mode) {
       at + 1 == response.events_size()
           ? response.more()
           : response.events(at + 1).kv().mod_revision() == wire.kv().mod_revision();
-  WatchEvent event{.type = wire.type() == v1::Event::DELETE ? Type::kDelete : Type::kPut,
-                   .revision = wire.kv().mod_revision(),
-                   .snapshot = snapshot,
-                   .expired = wire.expired(),
-                   .more = revision_goes_on || snapshot || mode == WatchMode::kLatest,
-                   .hold = std::move(*wire.mutable_hold())};
+  WatchEvent event{
+      .type = wire.type() == v1::Event::DELETE ? WatchEvent::Type::kDelete : WatchEvent::Type::kPut,
+      .revision = wire.kv().mod_revision(),
+      .snapshot = snapshot,
+      .expired = wire.expired(),
+      .more = revision_goes_on || snapshot || mode == WatchMode::kLatest,
+      .hold = std::move(*wire.mutable_hold())};
   event.kv = Decode(*wire.mutable_kv());
   if (wire.has_prev_kv()) event.previous = Decode(*wire.mutable_prev_kv());
   return event;
 }
 
-WatchEvent ToMark(Type type, const v1::WatchResponse& response) {
+WatchEvent ToMark(WatchEvent::Type type, const v1::WatchResponse& response) {
   const v1::Cursor& cursor = response.cursor();
   return {.type = type,
           .revision = response.revision(),

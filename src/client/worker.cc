@@ -11,7 +11,6 @@
 namespace watchkv::inline client {
 namespace {
 
-using Type = WorkerEvent::Type;
 using Work = v1::WorkResponse::Work;
 
 // The keys that a stream has handed out. A thread reads ahead of the callback, so that when the
@@ -90,10 +89,10 @@ Worker::Worker(Connector& connector, std::chrono::milliseconds timeout, const st
 absl::Status Worker::Run() {
   absl::Status status = Join();
   while (status.ok()) {
-    options_.on_event({.type = Type::kJoined});
+    options_.on_event({.type = WorkerEvent::Type::kJoined});
     status = Serve();
     if (stop_.stop_requested() || !IsWorthRejoining(status)) return status;
-    options_.on_event({.type = Type::kLeft, .status = status});
+    options_.on_event({.type = WorkerEvent::Type::kLeft, .status = status});
     while (IsWorthRejoining(status) && backoff_.Pause(kNever, stop_)) status = Join();
   }
   return stop_.stop_requested() ? absl::OkStatus() : status;

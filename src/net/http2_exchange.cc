@@ -4,7 +4,7 @@ namespace watchkv::net {
 namespace {
 
 // nghttp2 copies the name, and puts it in lower case.
-nghttp2_nv Header(std::string_view name, std::string_view value) {
+nghttp2_nv HeaderField(std::string_view name, std::string_view value) {
   return Http2Header(name, value, NGHTTP2_NV_FLAG_NONE);
 }
 
@@ -22,7 +22,7 @@ void Http2Exchange::OnHeaders(const HeaderBlock& headers) {
   }
   Exchange::Start(exchange_);
   if (exchange_->responding() || !exchange_->expects_continue()) return;
-  const nghttp2_nv go_on = Header(":status", "100");
+  const nghttp2_nv go_on = HeaderField(":status", "100");
   nghttp2_submit_headers(session_.raw(), NGHTTP2_FLAG_NONE, stream_id_, nullptr, &go_on, 1,
                          nullptr);
 }
@@ -56,9 +56,9 @@ void Http2Exchange::SubmitHead() {
   const Exchange::Head& head = exchange_->head();
   const std::string status = std::to_string(head.status);
   const std::string length = std::to_string(head.length.value_or(0));
-  std::vector<nghttp2_nv> headers{Header(":status", status)};
-  for (const auto& [name, value] : head.headers) headers.push_back(Header(name, value));
-  if (head.length) headers.push_back(Header("content-length", length));
+  std::vector<nghttp2_nv> headers{HeaderField(":status", status)};
+  for (const auto& [name, value] : head.headers) headers.push_back(HeaderField(name, value));
+  if (head.length) headers.push_back(HeaderField("content-length", length));
   const nghttp2_data_provider body = Http2Session::BodyOf(*this);
   nghttp2_submit_response(session_.raw(), stream_id_, headers.data(), headers.size(), &body);
 }

@@ -10,7 +10,7 @@
 namespace watchkv::net {
 namespace {
 
-std::string_view Text(const std::uint8_t* bytes, std::size_t size) {
+std::string_view AsText(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }
 
@@ -50,7 +50,7 @@ struct Http2Session::Callbacks {
                     std::size_t name_size, const std::uint8_t* value, std::size_t value_size,
                     std::uint8_t, void* user) {
     if (!OpensStream(*frame)) return 0;
-    Self(user).headers_.Add(Text(name, name_size), Text(value, value_size),
+    Self(user).headers_.Add(AsText(name, name_size), AsText(value, value_size),
                             Self(user).service().has_grpc());
     return 0;
   }
@@ -59,7 +59,7 @@ struct Http2Session::Callbacks {
                   std::size_t size, void* user) {
     // One paused call must not hold up the others.
     nghttp2_session_consume_connection(session, size);
-    if (Http2Stream* stream = Self(user).Find(id)) stream->OnData(Text(data, size));
+    if (Http2Stream* stream = Self(user).Find(id)) stream->OnData(AsText(data, size));
     return 0;
   }
 
@@ -79,7 +79,7 @@ struct Http2Session::Callbacks {
                       std::size_t size, nghttp2_data_source* source, void* user) {
     constexpr std::size_t kFrameHeaderBytes = 9;
     Http2Session& self = Self(user);
-    self.out_->append(Text(frame_header, kFrameHeaderBytes));
+    self.out_->append(AsText(frame_header, kFrameHeaderBytes));
     if (static_cast<Http2Stream*>(source->ptr)->MoveOutput(*self.out_, size)) {
       self.writable_again_.push_back(frame->hd.stream_id);
     }
@@ -149,7 +149,7 @@ bool Http2Session::TakeOutput(std::string& out) {
     const ssize_t size = nghttp2_session_mem_send(session_, &data);
     if (size < 0) return false;
     if (size == 0) break;
-    out.append(Text(data, size));
+    out.append(AsText(data, size));
   }
   // Handlers run only now, outside nghttp2's callbacks.
   for (const std::int32_t id : std::exchange(writable_again_, {})) {
