@@ -16,10 +16,10 @@ function(watchkv_generate target suffix flags)
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
 endfunction()
 
-set(services etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1/watchkv watchkv/v1/observers)
+set(services etcd/auth etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1/watchkv watchkv/v1/observers)
 
 watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/cluster
-                 etcd/election
+                 etcd/accounts etcd/election watchkv/v1/tickets
                  etcd/header etcd/lock etcd/mvcc
                  internal/storage standard/health standard/reflection_v1
                  standard/reflection_v1alpha)

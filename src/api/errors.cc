@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "state/machine.h"
+#include "state/policy.h"
 #include "state/reply_size.h"
 
 namespace watchkv::api {
@@ -89,6 +90,37 @@ absl::Status ForClient(const absl::Status& status) {
       return absl::AlreadyExistsError("watchkv: there is an observer by that name already");
     case Refusal::kTooManyObservers:
       return TooMany("observers", state::Observers::kMaxObservers);
+    case Refusal::kNoUserGiven:
+      return absl::InvalidArgumentError("etcdserver: user name is empty");
+    case Refusal::kInvalidToken:
+      return absl::UnauthenticatedError("etcdserver: invalid auth token");
+    case Refusal::kPermissionDenied:
+      return absl::PermissionDeniedError("etcdserver: permission denied");
+    case Refusal::kAuthFailed:
+      return absl::InvalidArgumentError(
+          "etcdserver: authentication failed, invalid user ID or password");
+    case Refusal::kAuthNotEnabled:
+      return absl::FailedPreconditionError("etcdserver: authentication is not enabled");
+    case Refusal::kInvalidAuthChange:
+      return absl::InvalidArgumentError("etcdserver: invalid auth management");
+    case Refusal::kNoRootUser:
+      return absl::FailedPreconditionError("etcdserver: root user does not exist");
+    case Refusal::kNoRootRole:
+      return absl::FailedPreconditionError("etcdserver: root user does not have root role");
+    case Refusal::kUserExists:
+      return absl::FailedPreconditionError("etcdserver: user name already exists");
+    case Refusal::kUserNotFound:
+      return absl::FailedPreconditionError("etcdserver: user name not found");
+    case Refusal::kRoleExists:
+      return absl::FailedPreconditionError("etcdserver: role name already exists");
+    case Refusal::kRoleNotFound:
+      return absl::FailedPreconditionError("etcdserver: role name not found");
+    case Refusal::kRoleNotGranted:
+      return absl::FailedPreconditionError("etcdserver: role is not granted to the user");
+    case Refusal::kPermissionNotGranted:
+      return absl::FailedPreconditionError("etcdserver: permission is not granted to the role");
+    case Refusal::kTooManyAccounts:
+      return TooMany("users, roles, or permissions of one role", state::kMaxAccounts);
     case Refusal::kWouldWait:
       break;
   }

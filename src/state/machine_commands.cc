@@ -62,6 +62,8 @@ Result<Reply> Machine::Run(Ticket ticket, const Command& command) {
     case Command::kUpdateMember:
       disk::PutMeta(batch_, command.update_member());
       return Done();
+    case Command::kChangeAuth:
+    case Command::kExtendToken:
     case Command::KIND_NOT_SET:
       break;
   }
