@@ -5,9 +5,11 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "differential", "delivery", "software")
+pytest.register_assert_rewrite("harness", "differential", "delivery", "software", "cluster")
 
 from harness.cli import Cli, Etcdctl
+from harness.cluster import Cluster
+from harness.cluster_member import EtcdMember, Member
 from harness.programs import Background
 from harness.servers import Etcd, Server
 
@@ -55,6 +57,21 @@ def client(server):
 @pytest.fixture
 def etcd_server(make_server):
     return make_server(kind=Etcd).start()
+
+
+@pytest.fixture
+def make_cluster(request, tmp_path):
+    """Makes clusters that have not been started, and ends them after the test."""
+    kind = EtcdMember if request.config.getoption("against_etcd") else Member
+    numbers = itertools.count()
+    with contextlib.ExitStack() as cleanup:
+
+        def make(size, *flags, **options):
+            made = Cluster(tmp_path / f"cluster{next(numbers)}", size, flags, kind=kind, **options)
+            cleanup.callback(made.close)
+            return made
+
+        yield make
 
 
 @pytest.fixture

@@ -17,3 +17,4 @@ LEASE_EXISTS = (StatusCode.FAILED_PRECONDITION, "etcdserver: lease already exist
 LEASE_TOO_LONG = (StatusCode.OUT_OF_RANGE, "etcdserver: too large lease TTL")
 NO_SPACE = (StatusCode.RESOURCE_EXHAUSTED, "etcdserver: mvcc: database space exceeded")
 CORRUPT = (StatusCode.DATA_LOSS, "etcdserver: corrupt cluster")
+NO_LEADER = (StatusCode.UNAVAILABLE, "etcdserver: no leader")
