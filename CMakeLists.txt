@@ -37,7 +37,8 @@ watchkv_room(base USES absl::statusor absl::any_invocable absl::function_ref abs
                        protobuf::libprotobuf
                   HIDES spdlog::spdlog Boost::headers nlohmann_json::nlohmann_json)
 watchkv_room(net USES watchkv_base HIDES Boost::headers PkgConfig::nghttp2 ZLIB::ZLIB fmt::fmt)
-watchkv_room(disk USES watchkv_base HIDES RocksDB::rocksdb-shared fmt::fmt)
+watchkv_room(disk USES watchkv_base
+                  HIDES RocksDB::rocksdb-shared PkgConfig::xxhash ZLIB::ZLIB Boost::headers fmt::fmt)
 watchkv_room(store USES watchkv_disk HIDES watchkv_proto Boost::headers)
 watchkv_room(match USES watchkv_base)
 watchkv_room(state USES watchkv_store watchkv_match watchkv_proto HIDES ZLIB::ZLIB)

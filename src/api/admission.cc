@@ -1,5 +1,6 @@
 #include "api/admission.h"
 
+#include "disk/room.h"
 #include "node/space_monitor.h"
 #include "state/transaction.h"
 
@@ -17,6 +18,11 @@ void Submit(Context& context, Command::KindCase kind, std::string_view encoded, 
   const state::Alarms& alarms = context.replica.alarms();
   if (encoded.size() > settings.max_request_bytes) return done(Refuse(Refusal::kRequestTooLarge));
   if (alarms.Has(etcdserverpb::CORRUPT)) return done(Refuse(Refusal::kCorrupt));
+  if (disk::IsFull()) {
+    // Not even a deletion can be logged. A watcher's or a worker's receipt waits for room.
+    const bool receipt = kind == Command::kAcknowledge || kind == Command::kComplete;
+    if (!receipt || growth == Growth::kMayGrow) return done(Refuse(Refusal::kNoSpace));
+  }
   if (growth == Growth::kMayGrow) {
     if (alarms.Has(etcdserverpb::NOSPACE)) return done(Refuse(Refusal::kNoSpace));
     if (settings.quota_bytes != 0 &&

@@ -3,6 +3,7 @@
 
 #include "api/handler.h"
 #include "api/methods.h"
+#include "node/space_monitor.h"
 #include "state/hash.h"
 
 namespace watchkv::api {
@@ -25,7 +26,7 @@ class AlarmHandler final : public SingleRequestHandler<AlarmRequest> {
         !AlarmType_IsValid(request.alarm())) {
       return Fail(Invalid("unknown alarm or action"));
     }
-    const std::vector<internal::Alarm> active = context_.replica.alarms().List();
+    const std::vector<internal::Alarm> active = node::ActiveAlarms(context_.replica);
     const bool any = request.alarm() == etcdserverpb::NONE;
     if (request.action() == AlarmRequest::GET) {
       AlarmResponse response;
@@ -133,7 +134,7 @@ etcdserverpb::StatusResponse StatusOf(const Context& context) {
   status.set_raftindex(replica.applied_index());
   status.set_raftappliedindex(status.raftindex());
   status.mutable_downgradeinfo();
-  for (const internal::Alarm& alarm : replica.alarms().List()) {
+  for (const internal::Alarm& alarm : node::ActiveAlarms(replica)) {
     status.add_errors(fmt::format("memberID:{} alarm:{} ", alarm.member().memberid(),
                                   AlarmType_Name(alarm.member().alarm())));
   }

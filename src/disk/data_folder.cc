@@ -4,6 +4,7 @@
 #include <absl/strings/strip.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -16,15 +17,21 @@ constexpr const char* kFormatFile = "FORMAT";
 constexpr const char* kUnfinishedFormatFile = "FORMAT.watchkv-new";
 constexpr const char* kFillingFormatFile = "FORMAT.watchkv-filling";
 constexpr const char* kFormatWords = "watchkv data format ";
+constexpr const char* kFormatAdvice =
+    "; if it is watchkv's, copy that file from another data folder of this version, or restore a "
+    "backup";
 
 }  // namespace
 
-Result<DataFolder> DataFolder::Open(const Path& path) { return Open(path, /*to_fill=*/false); }
+Result<DataFolder> DataFolder::Open(const Path& path) { return Open(path, Purpose::kServe); }
 
-Result<DataFolder> DataFolder::OpenToFill(const Path& path) { return Open(path, /*to_fill=*/true); }
+Result<DataFolder> DataFolder::OpenToFill(const Path& path) { return Open(path, Purpose::kFill); }
 
-Result<DataFolder> DataFolder::Open(const Path& path, bool to_fill) {
-  WATCHKV_RETURN_IF_ERROR(CreateFolder(path));
+Result<DataFolder> DataFolder::OpenToRead(const Path& path) { return Open(path, Purpose::kRead); }
+
+Result<DataFolder> DataFolder::Open(const Path& path, Purpose purpose) {
+  const bool to_fill = purpose == Purpose::kFill;
+  if (purpose != Purpose::kRead) WATCHKV_RETURN_IF_ERROR(CreateFolder(path));
   WATCHKV_ASSIGN_OR_RETURN(File lock, File::Open(path, O_RDONLY | O_DIRECTORY));
   WATCHKV_ASSIGN_OR_RETURN(const bool locked, lock.TryLock());
   DataFolder folder(path, std::move(lock), to_fill ? kFillingFormatFile : kUnfinishedFormatFile);
@@ -37,11 +44,17 @@ Result<DataFolder> DataFolder::Open(const Path& path, bool to_fill) {
   if (has(kFormatFile)) {
     if (to_fill) return folder.Refusal("already holds a store; choose a new or empty folder");
     WATCHKV_RETURN_IF_ERROR(folder.CheckFormat());
+    // A process killed in MarkReady may have left the name only in the kernel. A power cut would
+    // then make the folder fresh again.
+    if (purpose == Purpose::kServe) WATCHKV_RETURN_IF_ERROR(folder.lock_.Sync());
   } else if (has(kFillingFormatFile) && !to_fill) {
     return folder.Refusal(
         "holds an unfinished restore or migration; run that again, or remove the folder");
   } else if (names.empty() || has(kUnfinishedFormatFile) || has(kFillingFormatFile)) {
+    if (purpose == Purpose::kRead) return folder.Refusal("holds no store yet");
     WATCHKV_RETURN_IF_ERROR(folder.Prepare());
+  } else if (has("log") && has("store")) {
+    return folder.Refusal(std::string("has no FORMAT file") + kFormatAdvice);
   } else if (has("member")) {
     return folder.Refusal("is not a watchkv data folder: it looks like etcd's; choose another");
   } else {
@@ -57,17 +70,25 @@ absl::Status DataFolder::CheckFormat() const {
   int version = 0;
   if (!absl::ConsumePrefix(&text, kFormatWords) || !absl::SimpleAtoi(text, &version) ||
       version < 1) {
-    return Refusal("is not a watchkv data folder: its FORMAT file is not ours");
+    return Refusal(std::string("is not a watchkv data folder: its FORMAT file is not ours") +
+                   kFormatAdvice);
   }
   if (version > kFormatVersion) {
-    return Refusal(fmt::format("has format {}, newer than this watchkv's {}; use a newer watchkv",
-                               version, kFormatVersion));
+    return Refusal(fmt::format(
+        "has format {} by its FORMAT file, newer than this watchkv's {}; use a newer watchkv",
+        version, kFormatVersion));
   }
   return absl::OkStatus();
 }
 
 absl::Status DataFolder::Prepare() {
   fresh_ = true;
+  // Whoever made the folder may have left it open to others, and its name unsynced. Neither need
+  // be ours to mend, as with a mounted volume; what we put in it is private anyway.
+  if (chmod(path_.c_str(), S_IRWXU) != 0) {
+    LogWarning("cannot make the data folder " + Quoted(path_.native()) + " private");
+  }
+  SyncFolder(path_ / "..").IgnoreError();
   WATCHKV_ASSIGN_OR_RETURN(File file, File::Open(path_ / marker_, O_WRONLY | O_CREAT | O_TRUNC));
   WATCHKV_RETURN_IF_ERROR(file.WriteAt(0, fmt::format("{}{}\n", kFormatWords, kFormatVersion)));
   WATCHKV_RETURN_IF_ERROR(file.Sync());

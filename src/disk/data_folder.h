@@ -15,6 +15,8 @@ class DataFolder {
   // For a restore or a migration: gives a fresh folder, and refuses one that holds data. Until
   // MarkReady, Open refuses the folder, so that no server takes it for an empty store.
   static Result<DataFolder> OpenToFill(const Path& path);
+  // Takes only a folder that holds a store, and changes nothing.
+  static Result<DataFolder> OpenToRead(const Path& path);
 
   // The folder is new. Fill it, then call MarkReady; until then a restart begins again.
   bool fresh() const { return fresh_; }
@@ -28,7 +30,9 @@ class DataFolder {
   DataFolder(Path path, File lock, const char* marker)
       : path_(std::move(path)), lock_(std::move(lock)), marker_(marker) {}
 
-  static Result<DataFolder> Open(const Path& path, bool to_fill);
+  enum class Purpose { kServe, kFill, kRead };
+
+  static Result<DataFolder> Open(const Path& path, Purpose purpose);
   absl::Status CheckFormat() const;
   absl::Status Prepare();
   absl::Status Refusal(std::string_view why) const;

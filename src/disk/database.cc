@@ -7,7 +7,8 @@
 #include <array>
 
 #include "base/check.h"
-#include "base/log.h"
+#include "base/text.h"
+#include "disk/store_files.h"
 
 namespace watchkv::disk {
 namespace {
@@ -17,7 +18,10 @@ constexpr std::size_t kBlockCacheBytes = 64 << 20;
 
 absl::Status Convert(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
-  return absl::InternalError("the store failed: " + Quoted(status.ToString()));
+  const std::string cause = Escape(status.ToString());
+  // RocksDB's words name the file.
+  if (status.IsCorruption() || status.IsPathNotFound()) return Damaged("store", cause);
+  return absl::InternalError("the store failed: " + cause);
 }
 
 rocksdb::DBOptions DatabaseOptions(bool create) {
@@ -29,9 +33,7 @@ rocksdb::DBOptions DatabaseOptions(bool create) {
   options.enable_write_thread_adaptive_yield = false;
   // Small, steady write-back, so that a flush does not hold up the Raft log's syncs.
   options.bytes_per_sync = 1 << 20;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
-  options.max_log_file_size = 4 << 20;
+  UseStoreFiles(options);
   options.max_manifest_file_size = 16 << 20;
   options.stats_dump_period_sec = 0;
   return options;
@@ -114,13 +116,25 @@ absl::Status Batch::Write() {
 }
 
 Result<std::unique_ptr<Database>> Database::Open(const Path& path, bool create) {
+  return Open(path, create ? Access::kCreate : Access::kWrite);
+}
+
+Result<std::unique_ptr<Database>> Database::OpenToRead(const Path& path) {
+  return Open(path, Access::kRead);
+}
+
+Result<std::unique_ptr<Database>> Database::Open(const Path& path, Access access) {
+  if (access != Access::kCreate) WATCHKV_RETURN_IF_ERROR(FindManifest(path).status());
+  const rocksdb::DBOptions whole = DatabaseOptions(access == Access::kCreate);
   const rocksdb::ColumnFamilyOptions options = TableOptions();
   const std::vector<rocksdb::ColumnFamilyDescriptor> tables{
       {rocksdb::kDefaultColumnFamilyName, options}, {"changes", options}, {"state", options}};
   auto engine = std::make_unique<Engine>();
   rocksdb::DB* db = nullptr;
   WATCHKV_RETURN_IF_ERROR(
-      Convert(rocksdb::DB::Open(DatabaseOptions(create), path, tables, &engine->tables, &db)));
+      Convert(access == Access::kRead
+                  ? rocksdb::DB::OpenForReadOnly(whole, path, tables, &engine->tables, &db)
+                  : rocksdb::DB::Open(whole, path, tables, &engine->tables, &db)));
   engine->db.reset(db, [handles = engine->tables](rocksdb::DB* closing) {
     for (auto* handle : handles) closing->DestroyColumnFamilyHandle(handle);
     delete closing;
@@ -131,6 +145,13 @@ Result<std::unique_ptr<Database>> Database::Open(const Path& path, bool create) 
 Database::Database(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
 
 Database::~Database() = default;
+
+Result<Path> Database::MarkPath(const Path& path) {
+  WATCHKV_ASSIGN_OR_RETURN(const Path manifest, FindManifest(path));
+  return MarkOfManifest(manifest);
+}
+
+absl::Status Database::VerifyChecksums() const { return Convert(engine_->db->VerifyChecksum()); }
 
 Result<std::optional<std::string>> Database::Get(Table table, std::string_view key) const {
   return engine_->Get(rocksdb::kReadAllTier, table, key);

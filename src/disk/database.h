@@ -43,7 +43,14 @@ class Database {
  public:
   // Fails unless the database exists, or `create` is set.
   static Result<std::unique_ptr<Database>> Open(const Path& path, bool create);
+  // Changes nothing in the folder.
+  static Result<std::unique_ptr<Database>> OpenToRead(const Path& path);
   ~Database();
+
+  // Of the Mark that guards the list of the database's files.
+  static Result<Path> MarkPath(const Path& path);
+  // Reads every block of every file.
+  absl::Status VerifyChecksums() const;
 
   Result<std::optional<std::string>> Get(Table table, std::string_view key) const;
   // What Get would give after a power cut.
@@ -70,7 +77,9 @@ class Database {
  private:
   friend class Batch;
   struct Engine;
+  enum class Access { kCreate, kWrite, kRead };
 
+  static Result<std::unique_ptr<Database>> Open(const Path& path, Access access);
   explicit Database(std::unique_ptr<Engine> engine);
 
   std::unique_ptr<Engine> engine_;

@@ -15,8 +15,10 @@ namespace {
 
 absl::Status Failure(std::string_view action, const Path& path,
                      std::error_code error = {errno, std::system_category()}) {
-  return absl::InternalError(
-      fmt::format("cannot {} {}: {}", action, Quoted(path.native()), error.message()));
+  const std::string message =
+      fmt::format("cannot {} {}: {}", action, Quoted(path.native()), error.message());
+  if (error.value() != ENOSPC && error.value() != EDQUOT) return absl::InternalError(message);
+  return absl::ResourceExhaustedError(message + "; free some space on that disk");
 }
 
 Path ParentOf(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
@@ -74,7 +76,13 @@ absl::Status File::WriteAt(std::uint64_t offset, std::string_view bytes) {
 }
 
 absl::Status File::Sync() {
-  return fdatasync(descriptor_) == 0 ? absl::OkStatus() : Failure("sync", path_);
+  if (fdatasync(descriptor_) == 0) return absl::OkStatus();
+  return absl::InternalError(Failure("sync", path_).message());
+}
+
+void File::StartWriteBack(std::uint64_t offset, std::uint64_t size) {
+  sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                  SYNC_FILE_RANGE_WRITE);
 }
 
 Result<bool> File::TryLock() {
@@ -107,6 +115,15 @@ absl::Status RemoveAll(const Path& path) {
   std::filesystem::remove_all(path, error);
   if (error) return Failure("remove", path, error);
   return SyncFolder(ParentOf(path));
+}
+
+bool IsMissing(const Path& path) { return access(path.c_str(), F_OK) != 0 && errno == ENOENT; }
+
+absl::Status Damaged(const Path& path, std::string_view why) {
+  return absl::DataLossError(fmt::format(
+      "{} cannot be used: {}; restore a backup into a new data folder, or in a cluster replace "
+      "this member",
+      Quoted(path.native()), why));
 }
 
 Result<std::vector<std::string>> ListFolder(const Path& folder) {

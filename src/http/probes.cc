@@ -5,6 +5,7 @@
 #include <array>
 
 #include "http/errors.h"
+#include "node/space_monitor.h"
 
 namespace watchkv::http {
 namespace {
@@ -47,7 +48,7 @@ constexpr std::array<Check, 7> kChecks{{
 }};
 
 std::string WhyUnhealthy(const api::Context& context, const net::Target& target) {
-  for (const internal::Alarm& alarm : context.replica.alarms().List()) {
+  for (const internal::Alarm& alarm : node::ActiveAlarms(context.replica)) {
     const std::string& name = AlarmType_Name(alarm.member().alarm());
     if (!target.Has("exclude", name)) return "ALARM " + name;
   }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "disk/room.h"
 #include "metrics/sections.h"
 
 namespace watchkv::metrics {
@@ -33,7 +34,9 @@ void WriteMember(Page& page, const api::Context& context,
            "Leaders since the start. A lone member has only ever itself.", 1);
   page.Begin("watchkv_alarm", kGauge, "Whether an alarm is active.");
   for (const auto type : {etcdserverpb::NOSPACE, etcdserverpb::CORRUPT}) {
-    page.Sample(Label("type", AlarmType_Name(type)), context.replica.alarms().Has(type));
+    const bool unlogged = type == etcdserverpb::NOSPACE && disk::IsFull();
+    page.Sample(Label("type", AlarmType_Name(type)),
+                unlogged || context.replica.alarms().Has(type));
   }
 }
 

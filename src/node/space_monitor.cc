@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "disk/room.h"
 
 namespace watchkv::node {
 namespace {
@@ -23,14 +24,30 @@ std::uint64_t MostIndexBytes(std::uint64_t cache_bytes) {
   return (memory - std::min(cache_bytes + kOtherMemoryBytes, memory * 3 / 4)) * 9 / 10;
 }
 
-}  // namespace
-
-std::string NoSpaceAlarm(const Replica& replica, bool automatic) {
+internal::Alarm OwnNoSpace(const Replica& replica, bool automatic) {
   internal::Alarm alarm;
   alarm.mutable_member()->set_memberid(replica.identity().member_id());
   alarm.mutable_member()->set_alarm(etcdserverpb::NOSPACE);
   alarm.set_automatic(automatic);
-  return alarm.SerializeAsString();
+  return alarm;
+}
+
+}  // namespace
+
+std::string NoSpaceAlarm(const Replica& replica, bool automatic) {
+  return OwnNoSpace(replica, automatic).SerializeAsString();
+}
+
+std::vector<internal::Alarm> ActiveAlarms(const Replica& replica) {
+  std::vector<internal::Alarm> alarms = replica.alarms().List();
+  const auto is_own = [&replica](const internal::Alarm& alarm) {
+    return alarm.member().alarm() == etcdserverpb::NOSPACE &&
+           alarm.member().memberid() == replica.identity().member_id();
+  };
+  if (disk::IsFull() && std::ranges::none_of(alarms, is_own)) {
+    alarms.push_back(OwnNoSpace(replica, /*automatic=*/true));
+  }
+  return alarms;
 }
 
 SpaceMonitor::SpaceMonitor(net::EventLoop& loop, Node& node, Replica& replica,

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "node/proposer.h"
 
@@ -10,6 +11,9 @@ namespace watchkv::node {
 
 // The command that raises or clears this member's NOSPACE alarm, encoded.
 std::string NoSpaceAlarm(const Replica& replica, bool automatic);
+
+// Those in the store, and NOSPACE while the disk is too full even to log that.
+std::vector<internal::Alarm> ActiveAlarms(const Replica& replica);
 
 // Raises NOSPACE while the disk, or the memory that the index can have, is nearly used up, and
 // clears it when there is room again. Make it before its loop runs.

@@ -1,22 +1,22 @@
 #include "replication/raft_log.h"
 
+#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "base/log.h"
 #include "base/random_id.h"
+#include "disk/room.h"
 
 namespace watchkv::replication {
 namespace {
 
+using disk::Damaged;
+
 // When a small frame has to grow the file, it grows it by this much in zeros too.
 constexpr std::size_t kGrowthBytes = 256 << 10;
-
-absl::Status Damaged(const disk::Path& path, std::string_view why) {
-  return absl::DataLossError(
-      fmt::format("the log file {} cannot be used: {}; restore the data folder from a copy",
-                  Quoted(path.native()), why));
-}
 
 Result<internal::LogFrame> DecodeFrame(std::string_view payload) {
   internal::LogFrame frame;
@@ -28,35 +28,92 @@ Result<internal::LogFrame> DecodeFrame(std::string_view payload) {
 
 }  // namespace
 
+std::uint64_t RaftLog::SegmentBytes() {
+  const char* text = std::getenv("WATCHKV_TEST_LOG_FILE_BYTES");
+  std::uint64_t bytes = 0;
+  return text != nullptr && absl::SimpleAtoi(text, &bytes) && bytes > 0 ? bytes : 16 << 20;
+}
+
 Result<RaftLog> RaftLog::Open(const disk::Path& folder, Replay replay,
                               std::uint64_t segment_bytes) {
   RaftLog log(folder, segment_bytes);
-  WATCHKV_ASSIGN_OR_RETURN(const auto names, disk::ListFolder(folder));
-  for (const std::string& text : names) {
-    if (const auto name = SegmentName::Parse(text)) {
-      WATCHKV_RETURN_IF_ERROR(log.Recover(*name, replay));
-    }
+  WATCHKV_RETURN_IF_ERROR(log.Load(replay, O_RDWR));
+  if (log.end_.torn) {
+    LogWarning("dropped a half-written batch from the end of the log file " +
+               Quoted(log.PathOf(log.segments_.back().name).native()));
   }
-  if (log.end_.torn) LogWarning("dropped a half-written batch from the end of the log");
-  // A killed process may have left its last frame, or its last file's name, only in the kernel.
-  if (log.file_) WATCHKV_RETURN_IF_ERROR(log.file_->Sync());
-  WATCHKV_RETURN_IF_ERROR(disk::SyncFolder(folder));
+  WATCHKV_RETURN_IF_ERROR(log.SettleEnd());
   return log;
 }
 
-absl::Status RaftLog::Recover(const SegmentName& name, Replay replay) {
+RaftLog::~RaftLog() {
+  // Without it, the next start is as after a crash.
+  if (mark_ && WriteMark().ok()) mark_->Sync().IgnoreError();
+}
+
+Result<RaftLog::Survey> RaftLog::Inspect(const disk::Path& folder, Replay replay) {
+  RaftLog log(folder, 0);
+  WATCHKV_RETURN_IF_ERROR(log.Load(replay, O_RDONLY));
+  return Survey{log.segments_.size(), log.end_.torn};
+}
+
+absl::Status RaftLog::Load(Replay replay, int flags) {
+  if (disk::IsMissing(folder_)) return Damaged(folder_, "it is missing");
+  WATCHKV_ASSIGN_OR_RETURN(const auto names, disk::ListFolder(folder_));
+  for (const std::string& text : names) {
+    if (const auto name = SegmentName::Parse(text)) {
+      WATCHKV_RETURN_IF_ERROR(Recover(*name, replay, flags));
+    }
+  }
+  WATCHKV_ASSIGN_OR_RETURN(const auto mark, disk::Mark::Read(MarkPath(folder_)));
+  return mark ? CheckEnd(*mark) : absl::OkStatus();
+}
+
+absl::Status RaftLog::CheckEnd(const disk::Mark::Numbers& mark) const {
+  const auto [frames, first_frame, salt] = mark;
+  if (next_frame_ >= frames && (frames == 0 || segments_.back().name.first_frame >= first_frame)) {
+    return absl::OkStatus();
+  }
+  const disk::Path newest = PathOf({first_frame, salt});
+  if (disk::IsMissing(newest)) return Damaged(newest, "it is missing");
+  return Damaged(newest, fmt::format("it is damaged or cut short at byte {}", end_.offset));
+}
+
+absl::Status RaftLog::SettleEnd() {
+  // A killed process may have left its last frame, or its last file's name, only in the kernel.
+  // If that frame's sync failed, the kernel even takes it for written, so it is written again.
+  if (file_) {
+    WATCHKV_ASSIGN_OR_RETURN(const std::string last,
+                             file_->ReadAt(last_offset_, end_.offset - last_offset_));
+    WATCHKV_RETURN_IF_ERROR(file_->WriteAt(last_offset_, last));
+    WATCHKV_RETURN_IF_ERROR(file_->Sync());
+    marked_ = segments_.back().name;
+  }
+  WATCHKV_ASSIGN_OR_RETURN(disk::Mark mark, disk::Mark::Open(MarkPath(folder_)));
+  WATCHKV_RETURN_IF_ERROR(disk::SyncFolder(folder_));
+  mark_ = std::make_unique<disk::Mark>(std::move(mark));
+  return WriteMark();
+}
+
+absl::Status RaftLog::WriteMark() {
+  return mark_->Write({next_frame_, marked_.first_frame, marked_.salt});
+}
+
+absl::Status RaftLog::Recover(const SegmentName& name, Replay replay, int flags) {
   if (!segments_.empty() && name.first_frame != next_frame_) {
     return Damaged(PathOf(segments_.back().name),
                    "its end is damaged, or the next file is missing");
   }
   next_frame_ = name.first_frame;
   segments_.push_back({name});
-  WATCHKV_RETURN_IF_ERROR(OpenNewest(O_RDWR));
+  WATCHKV_RETURN_IF_ERROR(OpenNewest(flags));
+  last_offset_ = 0;
   WATCHKV_ASSIGN_OR_RETURN(const std::string bytes, file_->ReadAll());
   const auto end = ReadFrames(bytes, name.salt, [&](std::string_view payload) {
     WATCHKV_ASSIGN_OR_RETURN(internal::LogFrame frame, DecodeFrame(payload));
     Count(frame);
-    return replay(frame, {name.first_frame, payload.data() - bytes.data() - kFrameHeaderBytes});
+    last_offset_ = payload.data() - bytes.data() - kFrameHeaderBytes;
+    return replay(frame, {name.first_frame, last_offset_});
   });
   if (!end.ok()) return Damaged(PathOf(name), std::string(end.status().message()));
   end_ = *end;
@@ -72,7 +129,10 @@ Result<RaftLog::Place> RaftLog::Append(const internal::LogFrame& frame) {
   if (frame_end > file_bytes_ && buffer_.size() < kGrowthBytes / 4) {
     buffer_.append(std::min<std::uint64_t>(kGrowthBytes, segment_bytes_), '\0');
   }
-  WATCHKV_RETURN_IF_ERROR(file_->WriteAt(end_.offset, buffer_));
+  // The mark is not synced, so a power cut may leave an earlier one. That is still true.
+  WATCHKV_RETURN_IF_ERROR(WriteMark());
+  WATCHKV_RETURN_IF_ERROR(
+      disk::WhenThereIsRoom([this] { return file_->WriteAt(end_.offset, buffer_); }));
   WATCHKV_RETURN_IF_ERROR(file_->Sync());
   file_bytes_ = std::max(file_bytes_, end_.offset + buffer_.size());
   const Place place{segments_.back().name.first_frame, end_.offset};
@@ -97,17 +157,21 @@ absl::Status RaftLog::StartSegment() {
   const SegmentName name{next_frame_, RandomId()};
   const bool reuse = CountTrimmed() > 0;
   if (reuse) {
-    WATCHKV_RETURN_IF_ERROR(disk::Rename(PathOf(segments_.front().name), PathOf(name)));
+    WATCHKV_RETURN_IF_ERROR(disk::WhenThereIsRoom(
+        [&] { return disk::Rename(PathOf(segments_.front().name), PathOf(name)); }));
     segments_.pop_front();
   }
   segments_.push_back({name});
   end_ = {};
   WATCHKV_RETURN_IF_ERROR(OpenNewest(O_RDWR | O_CREAT));
-  return reuse ? absl::OkStatus() : disk::SyncFolder(folder_);
+  if (!reuse) WATCHKV_RETURN_IF_ERROR(disk::SyncFolder(folder_));
+  marked_ = name;
+  WATCHKV_RETURN_IF_ERROR(WriteMark());
+  return mark_->Sync();
 }
 
 absl::Status RaftLog::OpenNewest(int flags) {
-  WATCHKV_ASSIGN_OR_RETURN(file_, disk::File::Open(PathOf(segments_.back().name), flags));
+  WATCHKV_ASSIGN_OR_RETURN(file_, disk::OpenWhenThereIsRoom(PathOf(segments_.back().name), flags));
   WATCHKV_ASSIGN_OR_RETURN(file_bytes_, file_->Size());
   return absl::OkStatus();
 }

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <optional>
 
-#include "disk/file.h"
+#include "disk/mark.h"
 #include "internal/storage.pb.h"
 #include "replication/segment.h"
 
@@ -12,9 +13,11 @@ namespace watchkv::replication {
 // Raft's entries, term and vote on disk: the only thing that a write waits to have synced.
 // Files are overwritten rather than grown where possible, since a sync that changes no metadata
 // is quicker. For one thread. After any failure, it must not be written again.
+// On a full disk, writes wait as disk/room.h says.
 class RaftLog {
  public:
-  static constexpr std::uint64_t kSegmentBytes = 16 << 20;
+  // 16 MiB, unless WATCHKV_TEST_LOG_FILE_BYTES is set so that a short test gets many files.
+  static std::uint64_t SegmentBytes();
 
   // Where a frame is. It holds across restarts, until the frame's file is trimmed.
   struct Place {
@@ -26,7 +29,21 @@ class RaftLog {
   // Calls `replay` with each frame, oldest first. All of them are durable when this returns.
   using Replay = absl::FunctionRef<absl::Status(internal::LogFrame&, Place)>;
   static Result<RaftLog> Open(const disk::Path& folder, Replay replay,
-                              std::uint64_t segment_bytes = kSegmentBytes);
+                              std::uint64_t segment_bytes = SegmentBytes());
+  RaftLog(RaftLog&&) = default;
+  RaftLog& operator=(RaftLog&&) = default;
+  // A clean stop: from now on, not even the last frame can pass for one that a crash tore.
+  ~RaftLog();
+
+  struct Survey {
+    std::size_t files;
+    // The last frame is half written, and Open would drop it.
+    bool torn;
+  };
+  // Checks and replays as Open does, but changes nothing.
+  static Result<Survey> Inspect(const disk::Path& folder, Replay replay);
+  // Of the Mark that says how many frames there must be, and which file is the newest.
+  static disk::Path MarkPath(const disk::Path& folder) { return folder / "SYNCED"; }
 
   // Durable when it returns.
   Result<Place> Append(const internal::LogFrame& frame);
@@ -49,7 +66,11 @@ class RaftLog {
 
   disk::Path PathOf(const SegmentName& name) const { return folder_ / name.ToString(); }
   absl::Status OpenNewest(int flags);
-  absl::Status Recover(const SegmentName& name, Replay replay);
+  absl::Status Load(Replay replay, int flags);
+  absl::Status Recover(const SegmentName& name, Replay replay, int flags);
+  absl::Status CheckEnd(const disk::Mark::Numbers& mark) const;
+  absl::Status SettleEnd();
+  absl::Status WriteMark();
   absl::Status StartSegment();
   void Count(const internal::LogFrame& frame);
   std::size_t CountTrimmed() const;
@@ -59,10 +80,15 @@ class RaftLog {
   std::deque<Segment> segments_;
   std::uint64_t next_frame_ = 0;
   std::uint64_t trimmed_index_ = 0;
+  std::unique_ptr<disk::Mark> mark_;
+  // The newest segment whose name is durable.
+  SegmentName marked_;
   // Of the newest segment.
   std::optional<disk::File> file_;
   std::uint64_t file_bytes_ = 0;
   SegmentEnd end_;
+  // Where the last frame that was replayed begins.
+  std::uint64_t last_offset_ = 0;
   std::string buffer_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "api/methods.h"
 #include "base/log.h"
+#include "disk/room.h"
 #include "http/routes.h"
 #include "net/limits.h"
 #include "node/auto_compactor.h"
@@ -78,6 +79,7 @@ std::string EncodeOrigin(const node::Replica& replica) {
 void Serve(const Config& config, const api::Settings& settings, node::Replica& replica,
            std::deque<net::EventLoop>& loops, net::SocketServer& sockets,
            const Addresses& addresses) {
+  disk::SetWaitingForRoom(true);
   std::deque<watch::Hub> hubs;
   std::deque<api::Router> routers;
   std::optional<observe::Coordinator> coordinator;
@@ -136,6 +138,7 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
   AnnounceReady();
   AwaitStopSignal();
   LogInfo("stopping");
+  disk::SetWaitingForRoom(false);
   sockets.Shutdown(kDrainGrace);
   for (net::EventLoop& loop : loops) loop.Stop();
 }

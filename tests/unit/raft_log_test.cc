@@ -35,7 +35,11 @@ class RaftLogTest : public testing::Test {
     places_.push_back(log_->Append(frame).value());
   }
 
-  std::vector<std::string> Files() { return disk::ListFolder(folder_.path()).value(); }
+  std::vector<std::string> Files() {
+    std::vector<std::string> names = disk::ListFolder(folder_.path()).value();
+    std::erase_if(names, [](const std::string& name) { return !name.ends_with(".log"); });
+    return names;
+  }
   disk::File Open(const std::string& name) {
     return disk::File::Open(folder_.path() / name, O_RDWR).value();
   }
@@ -66,11 +70,11 @@ TEST_F(RaftLogTest, ReusedFilesNeverBringOldFramesBack) {
   EXPECT_EQ(Files().size(), 1);
 }
 
-TEST_F(RaftLogTest, AFlippedByteCostsAtMostTheLastFrameOrIsRefusedByName) {
+TEST_F(RaftLogTest, AfterACleanStopAFlippedByteCostsNothingOrIsRefusedByName) {
   ASSERT_TRUE(Reopen().ok());
   for (int i = 0; i < 12; ++i) Append(dice_.Text("ab", 100, 100));
   ASSERT_GT(Files().size(), 1);
-  const Entries all_but_last(written_.begin(), written_.end() - 1);
+  log_.reset();
   int refusals = 0;
   for (const std::string& name : Files()) {
     disk::File file = Open(name);
@@ -79,7 +83,7 @@ TEST_F(RaftLogTest, AFlippedByteCostsAtMostTheLastFrameOrIsRefusedByName) {
       ASSERT_TRUE(file.WriteAt(at, std::string(1, static_cast<char>(original[at] ^ 0x10))).ok());
       const Result<Entries> found = Reopen();
       if (found.ok()) {
-        ASSERT_TRUE(*found == written_ || *found == all_but_last) << name << " at " << at;
+        ASSERT_TRUE(*found == written_) << name << " at " << at;
       } else {
         ASSERT_NE(found.status().message().find(name), std::string::npos) << found.status();
         ++refusals;
@@ -119,8 +123,11 @@ TEST_F(RaftLogTest, AFrameIsReadBackByItsPlaceUntilItIsDamagedOrTrimmed) {
 TEST_F(RaftLogTest, AMissingFileIsRefused) {
   ASSERT_TRUE(Reopen().ok());
   for (int i = 0; i < 3; ++i) Append(std::string(kSegmentBytes, 'x'));
-  std::filesystem::remove(folder_.path() / Files()[1]);
-  EXPECT_EQ(Reopen().status().code(), absl::StatusCode::kDataLoss);
+  for (const std::string& name : {Files()[1], Files()[2]}) {
+    std::filesystem::rename(folder_.path() / name, folder_.path() / "aside");
+    EXPECT_EQ(Reopen().status().code(), absl::StatusCode::kDataLoss) << name;
+    std::filesystem::rename(folder_.path() / "aside", folder_.path() / name);
+  }
 }
 
 }  // namespace
