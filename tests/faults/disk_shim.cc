@@ -5,7 +5,8 @@
 //   DISK_SHIM_JOURNAL  If set, each operation that succeeds is appended to this file, as the line
 //                      "kind|thread|inode|offset|size|path|second path" and then `size` bytes.
 //   DISK_SHIM_RULE     A file that may hold "ACTION GLOB". It applies to each operation whose
-//                      "kind thread path" matches. ACTION is an errno, "skip" or "kill".
+//                      "kind thread path" matches. ACTION is an errno, "skip", "kill", or "stall",
+//                      which waits until the rule is gone.
 
 // Fortified headers define open() themselves.
 #undef _FORTIFY_SOURCE
@@ -105,7 +106,8 @@ template <typename... Arguments>
 long Run(Operation operation, long call, Arguments... arguments) {
   if (operation.path.empty()) return syscall(call, arguments...);
   const std::lock_guard lock(order);
-  const std::string action = ActionFor(operation);
+  std::string action;
+  while ((action = ActionFor(operation)) == "stall") usleep(2000);
   if (action == "skip") return 0;
   if (action == "kill") raise(SIGKILL);
   if (!action.empty()) {
