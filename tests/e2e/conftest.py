@@ -62,11 +62,11 @@ def etcd_server(make_server):
 @pytest.fixture
 def make_cluster(request, tmp_path):
     """Makes clusters that have not been started, and ends them after the test."""
-    kind = EtcdMember if request.config.getoption("against_etcd") else Member
+    usual = EtcdMember if request.config.getoption("against_etcd") else Member
     numbers = itertools.count()
     with contextlib.ExitStack() as cleanup:
 
-        def make(size, *flags, **options):
+        def make(size, *flags, kind=usual, **options):
             made = Cluster(tmp_path / f"cluster{next(numbers)}", size, flags, kind=kind, **options)
             cleanup.callback(made.close)
             return made

@@ -9,14 +9,13 @@ from delivery.sync import Session
 from grpc import StatusCode
 from harness import copies, ops
 from harness.client import Client
+from harness.cluster import HAS_LEADER
 from harness.model import tree
 from harness.native_watch import Follower, Response
 from harness.protos import native
 
 from .actors import Actor
 from .history import HELD, PLAIN, Attachment, Batches, Fate, Piece, Stream, packed
-
-HAS_LEADER = {"metadata": [("hasleader", "true")]}
 
 
 class Watcher(Actor):

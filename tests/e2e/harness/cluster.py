@@ -16,6 +16,8 @@ from .settings import MIB, wait_until
 # With this, a member that misses some tens of MiB can only catch up by checkpoint.
 KEEP_NO_LOG = "--snapshot-catchup-bytes=0"
 INSTALLED = "installed a checkpoint"
+# Call options: end the stream when its member has no leader.
+HAS_LEADER = {"metadata": [("hasleader", "true")]}
 
 
 def together(action, members):
@@ -27,11 +29,10 @@ def together(action, members):
 class Cluster:
     """With `proxied`, peers reach each other through `network`, which can cut them apart."""
 
-    def __init__(self, folder, size, flags=(), proxied=False, scheme="http", kind=Member):
+    def __init__(self, folder, size, flags=(), proxied=False, kind=Member, **member_options):
         self.network = Network() if proxied else None
         self._folder = folder
-        self._options = (flags, self.network, scheme)
-        self._kind = kind
+        self._make = lambda path: kind(path, flags, self.network, **member_options)
         self._numbers = itertools.count()
         # Also those that never joined, or have left.
         self.everyone = []
@@ -40,7 +41,7 @@ class Cluster:
             member.founding = [self.initial_cluster(), f"--initial-cluster-token={folder.name}"]
 
     def make_member(self):
-        made = self._kind(self._folder / f"m{next(self._numbers)}", *self._options)
+        made = self._make(self._folder / f"m{next(self._numbers)}")
         self.everyone.append(made)
         return made
 
@@ -83,6 +84,11 @@ class Cluster:
         """Gives the leader, and then the others."""
         leader = self.leader()
         return leader, *self.others(leader)
+
+    def isolate(self, member, close=False):
+        """Cuts it off, and gives the leader of the others."""
+        self.network.split([member], self.others(member), close)
+        return self.leader(self.others(member))
 
     def move_leader(self, target):
         request = etcd.MoveLeaderRequest(targetID=target.id)

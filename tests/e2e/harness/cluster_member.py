@@ -13,6 +13,9 @@ from .settings import ETCD, wait_until
 # Short, for speed. A busy machine may then hold an election at any time, and tests allow for it.
 ELECTION_MS = int(os.environ.get("WATCHKV_E2E_ELECTION_MS", 500))
 
+# A cluster that grows from one member needs no election, and with this never holds one by chance.
+NO_ELECTION_MS = 50_000
+
 
 def patiently(call, also=()):
     """Repeats the call while the cluster is unavailable, so it may take effect more than once."""
@@ -43,11 +46,11 @@ class _Patient:
 class Member(Server):
     """`client` is made anew at each start. `patient` has its methods, called `patiently`."""
 
-    def __init__(self, folder, flags=(), network=None, scheme="http"):
+    def __init__(self, folder, flags=(), network=None, scheme="http", election_ms=ELECTION_MS):
         super().__init__(folder, flags)
         self.name = folder.name
         self.id = None
-        self.election_ms = ELECTION_MS
+        self._election_ms = election_ms
         # The --initial-cluster flags.
         self.founding = []
         self.paused = False
@@ -72,7 +75,7 @@ class Member(Server):
             *self.founding,
             f"--listen-peer-urls={self._listen_url}",
             f"--advertise-client-urls={self.url}",
-            f"--election-timeout={self.election_ms}",
+            f"--election-timeout={self._election_ms}",
             f"--heartbeat-interval={ELECTION_MS // 10}",
             *super()._common_flags(),
         ]
@@ -114,6 +117,9 @@ class Member(Server):
         status = run.end()
         assert status >= 0 or status == -signal.SIGKILL, f"status {status}:\n{self.log()}"
 
+    def await_no_leader(self):
+        wait_until(lambda: not self.client.status().leader, f"{self} to miss its leader", 0.02)
+
     def pause(self):
         os.kill(self.pid, signal.SIGSTOP)
         self.paused = True
@@ -140,6 +146,8 @@ class EtcdMember(Member):
     """The real etcd, to see what it does in a test's place."""
 
     def command(self):
+        # Even alone, it would wait that long before it led.
+        self._election_ms = ELECTION_MS
         ours_alone = ("--snapshot-catchup-bytes", "--network-threads", "--cache-bytes")
         return [ETCD, *(f for f in self._common_flags() if not str(f).startswith(ours_alone))]
 
