@@ -1,0 +1,1 @@
+"""Disks that fail, fill up and lose power under the real binary."""
