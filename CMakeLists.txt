@@ -36,22 +36,24 @@ watchkv_room(base USES absl::statusor absl::any_invocable absl::function_ref abs
                        absl::btree absl::flat_hash_map absl::inlined_vector Threads::Threads
                        protobuf::libprotobuf
                   HIDES spdlog::spdlog Boost::headers nlohmann_json::nlohmann_json)
-watchkv_room(net USES watchkv_base HIDES Boost::headers PkgConfig::nghttp2 ZLIB::ZLIB fmt::fmt)
+watchkv_room(net USES watchkv_base
+                 HIDES Boost::headers PkgConfig::nghttp2 OpenSSL::SSL ZLIB::ZLIB fmt::fmt)
 watchkv_room(disk USES watchkv_base
                   HIDES RocksDB::rocksdb-shared PkgConfig::xxhash ZLIB::ZLIB Boost::headers fmt::fmt)
 watchkv_room(store USES watchkv_disk HIDES watchkv_proto Boost::headers)
 watchkv_room(match USES watchkv_base)
-watchkv_room(state USES watchkv_store watchkv_match watchkv_proto HIDES ZLIB::ZLIB)
+watchkv_room(state USES watchkv_store watchkv_match watchkv_proto
+                   HIDES ZLIB::ZLIB OpenSSL::Crypto crypt)
 watchkv_room(replication USES watchkv_disk watchkv_proto
                          HIDES raft PkgConfig::xxhash Boost::headers fmt::fmt)
 watchkv_room(watch USES watchkv_store watchkv_match watchkv_net)
 watchkv_room(node USES watchkv_state watchkv_replication watchkv_net)
 watchkv_room(observe USES watchkv_node HIDES fmt::fmt)
 watchkv_room(backup USES watchkv_state HIDES OpenSSL::Crypto fmt::fmt)
-watchkv_room(admin USES watchkv_base
-                   HIDES watchkv_backup watchkv_node watchkv_client watchkv_stubs absl::time fmt::fmt)
+watchkv_room(admin USES watchkv_base watchkv_client
+                   HIDES watchkv_backup watchkv_node gRPC::grpc++ absl::time fmt::fmt)
 watchkv_room(api USES watchkv_observe watchkv_watch
-                 HIDES watchkv_backup absl::random_random fmt::fmt)
+                 HIDES watchkv_backup OpenSSL::Crypto absl::random_random fmt::fmt)
 set_source_files_properties(src/api/maintenance_service.cc PROPERTIES
                             COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")
 watchkv_room(metrics USES watchkv_api HIDES fmt::fmt)

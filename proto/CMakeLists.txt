@@ -24,8 +24,3 @@ watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/clus
                  internal/storage standard/health standard/reflection_v1
                  standard/reflection_v1alpha)
 target_link_libraries(watchkv_proto PUBLIC protobuf::libprotobuf)
-
-watchkv_generate(watchkv_stubs grpc.pb
-  "--grpc_out=${generated};--plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>"
-  ${services})
-target_link_libraries(watchkv_stubs PUBLIC watchkv_proto gRPC::grpc++)

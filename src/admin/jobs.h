@@ -11,19 +11,18 @@
 #include "admin/progress.h"
 #include "backup/format.h"
 #include "base/status.h"
+#include "watchkv/credentials.h"
 
 namespace watchkv::admin {
 
 // A watchkv or an etcd to read from.
 struct Origin {
-  // Members of one store, each as [http[s]://]HOST[:PORT] or unix://PATH. They are tried in order.
+  // Members of one store, each as [http[s]://]HOST[:PORT] or unix[s]://PATH. Tried in order.
   std::vector<std::string> urls;
-  // For connecting.
+  // For connecting, and again for logging in.
   std::chrono::milliseconds timeout = std::chrono::seconds(5);
-  // PEM files, for https. With no `ca_file`, the system's authorities are trusted.
-  std::string ca_file;
-  std::string cert_file;
-  std::string key_file;
+  TlsOptions tls;
+  LoginOptions login;
 };
 
 struct Destination {
@@ -65,6 +64,17 @@ struct MigrateOptions {
   std::function<bool()> should_stop;
   // How long the source may be away.
   std::chrono::milliseconds reconnect_timeout = std::chrono::minutes(5);
+  // Leave out users and roles, so that the copy is open to anyone.
+  bool drop_auth = false;
+};
+
+struct MigratedAccounts {
+  // Authentication is on in the copy.
+  bool auth = false;
+  std::int64_t users = 0;
+  std::int64_t roles = 0;
+  // Until they are given one, these users can be known only by a certificate.
+  std::vector<std::string> without_password;
 };
 
 struct Migrated {
@@ -73,6 +83,7 @@ struct Migrated {
   std::int64_t leases = 0;
   // The source's, when the copy had been verified. If it is higher, somebody is still writing.
   std::int64_t source_revision = 0;
+  MigratedAccounts accounts;
 };
 
 Result<Migrated> Migrate(const Origin& origin, const Destination& destination,

@@ -1,6 +1,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/core.h>
 
+#include "admin/accounts.h"
 #include "admin/follower.h"
 #include "admin/jobs.h"
 #include "base/log.h"
@@ -81,6 +82,8 @@ Result<Migrated> Migrate(const Origin& origin, const Destination& destination,
   Source source(origin, options.reconnect_timeout, progress);
   WATCHKV_RETURN_IF_ERROR(source.Connect());
   WATCHKV_ASSIGN_OR_RETURN(const store::Revision first, source.Revision());
+  // They are read again at the end. A user who may not read them should not have to wait for that.
+  if (!options.drop_auth) WATCHKV_RETURN_IF_ERROR(ReadAccounts(source, origin.login).status());
   WATCHKV_ASSIGN_OR_RETURN(const auto copy, Copy::Create(destination));
 
   Follower follower(source, *copy, progress);
@@ -99,6 +102,10 @@ Result<Migrated> Migrate(const Origin& origin, const Destination& destination,
   WATCHKV_RETURN_IF_ERROR(leases.CopyAll(progress));
   WATCHKV_ASSIGN_OR_RETURN(migrated.keys, Verify(source, *copy, leases, migrated.revision));
   migrated.leases = leases.count();
+  if (!options.drop_auth) {
+    WATCHKV_ASSIGN_OR_RETURN(const Accounts accounts, ReadAccounts(source, origin.login));
+    WATCHKV_ASSIGN_OR_RETURN(migrated.accounts, WriteAccounts(accounts, copy->store()));
+  }
   WATCHKV_ASSIGN_OR_RETURN(migrated.source_revision, source.Revision());
 
   store::RevisionWindow window{.current = migrated.revision};

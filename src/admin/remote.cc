@@ -1,17 +1,12 @@
 #include "admin/remote.h"
 
-#include <absl/strings/match.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
-#include <fcntl.h>
-#include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/resource_quota.h>
 
-#include "base/log.h"
-#include "client/endpoint.h"
-#include "disk/file.h"
+#include "client/channel.h"
+#include "client/login.h"
+#include "client/verdict.h"
 
 namespace watchkv::admin {
 namespace {
@@ -27,9 +22,11 @@ constexpr int kKeepaliveMs = 10'000;
 
 class GrpcCall final : public Call {
  public:
-  GrpcCall(Stub& stub, const char* method, const Message& request, bool last) {
+  GrpcCall(Stub& stub, const char* method, const Message& request, bool last,
+           const std::string& token) {
     // A member cut off from its cluster should say so, not leave a watch silent.
     context_.AddMetadata("hasleader", "true");
+    if (!token.empty()) context_.AddMetadata("token", token);
     context_.set_initial_metadata_corked(true);
     stream_ = stub.PrepareCall(&context_, method, &queue_);
     // Corked, it waits for the first write and completes nothing of its own.
@@ -95,56 +92,38 @@ class GrpcCall final : public Call {
 
 class GrpcRemote final : public Remote {
  public:
-  explicit GrpcRemote(std::shared_ptr<grpc::Channel> channel) : stub_(std::move(channel)) {}
+  GrpcRemote(std::shared_ptr<grpc::Channel> channel, const LoginOptions& login)
+      : stub_(std::move(channel)), login_(login) {}
+
+  absl::Status LogIn(std::chrono::milliseconds timeout) {
+    const auto ask = [&](const char* method, const Message& request,
+                         Message& reply) -> absl::Status {
+      WATCHKV_ASSIGN_OR_RETURN(const Call::Got got, Ask(method, request)->Receive(reply, timeout));
+      if (got == Call::Got::kMessage) return absl::OkStatus();
+      return absl::UnavailableError("the login got no answer");
+    };
+    return login_.Ensure(ask, After(timeout)).status();
+  }
 
   std::unique_ptr<Call> Open(const char* method, const Message& first_request) override {
-    return std::make_unique<GrpcCall>(stub_, method, first_request, /*last=*/false);
+    return std::make_unique<GrpcCall>(stub_, method, first_request, /*last=*/false, login_.token());
   }
 
   std::unique_ptr<Call> Ask(const char* method, const Message& only_request) override {
-    return std::make_unique<GrpcCall>(stub_, method, only_request, /*last=*/true);
+    return std::make_unique<GrpcCall>(stub_, method, only_request, /*last=*/true, login_.token());
   }
 
  private:
   Stub stub_;
+  Login login_;
 };
 
-Result<std::string> ReadPem(const std::string& path) {
-  if (path.empty()) return std::string();
-  WATCHKV_ASSIGN_OR_RETURN(const disk::File file, disk::File::Open(path, O_RDONLY));
-  WATCHKV_ASSIGN_OR_RETURN(std::string text, file.ReadAll());
-  if (!absl::StrContains(text, "-----BEGIN ")) return Invalid(Quoted(path) + " is not a PEM file");
-  return text;
-}
-
-Result<std::shared_ptr<grpc::ChannelCredentials>> Credentials(const Origin& origin, bool tls) {
-  if (!tls) {
-    if (origin.ca_file.empty() && origin.cert_file.empty()) {
-      return grpc::InsecureChannelCredentials();
-    }
-    return Invalid("certificates need an https:// address");
-  }
-  grpc::SslCredentialsOptions options;
-  WATCHKV_ASSIGN_OR_RETURN(options.pem_root_certs, ReadPem(origin.ca_file));
-  WATCHKV_ASSIGN_OR_RETURN(options.pem_cert_chain, ReadPem(origin.cert_file));
-  WATCHKV_ASSIGN_OR_RETURN(options.pem_private_key, ReadPem(origin.key_file));
-  return grpc::SslCredentials(options);
-}
-
-Result<std::shared_ptr<grpc::Channel>> Dial(const Origin& origin, absl::string_view url) {
-  const bool tls = absl::ConsumePrefix(&url, "https://");
-  WATCHKV_ASSIGN_OR_RETURN(const Endpoint endpoint, ParseEndpoint(std::string(url)));
-  WATCHKV_ASSIGN_OR_RETURN(const auto credentials, Credentials(origin, tls));
+grpc::ChannelArguments BulkArguments() {
   grpc::ChannelArguments arguments;
   // A limit on messages is checked only once one has arrived whole; a quota cuts it off.
-  arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetResourceQuota(grpc::ResourceQuota().Resize(kMostBufferedBytes));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  // In the shared pool a new channel would inherit an old one's failure and back-off.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return grpc::CreateCustomChannel(endpoint.target, credentials, arguments);
+  return arguments;
 }
 
 bool AwaitReady(grpc::Channel& channel, system_clock::time_point deadline) {
@@ -166,16 +145,22 @@ Result<bool> Call::Next(Message& response) {
 }
 
 Result<std::unique_ptr<Remote>> Remote::Connect(const Origin& origin) {
-  for (const std::string& url : origin.urls) {
-    WATCHKV_ASSIGN_OR_RETURN(auto channel, Dial(origin, url));
-    if (AwaitReady(*channel, system_clock::now() + origin.timeout)) {
-      return std::make_unique<GrpcRemote>(std::move(channel));
-    }
+  WATCHKV_RETURN_IF_ERROR(Login::Check(origin.login));
+  WATCHKV_ASSIGN_OR_RETURN(const auto endpoints, ParseEndpoints(origin.urls, origin.tls));
+  std::vector<bool> refused;
+  absl::Status login;
+  for (const Endpoint& endpoint : endpoints) {
+    WATCHKV_ASSIGN_OR_RETURN(auto channel, MakeChannel(endpoint, origin.tls, BulkArguments()));
+    const auto deadline = system_clock::now() + origin.timeout;
+    const bool ready = AwaitReady(*channel, deadline);
+    refused.push_back(!ready && system_clock::now() < deadline);
+    if (!ready) continue;
+    auto remote = std::make_unique<GrpcRemote>(std::move(channel), origin.login);
+    login = remote->LogIn(origin.timeout);
+    if (login.ok()) return remote;
+    if (!IsInterruption(login)) break;
   }
-  const std::string urls = absl::StrJoin(origin.urls, ", ");
-  return absl::UnavailableError(
-      "no server answers at " + urls +
-      (absl::StrContains(urls, "https://") ? ", or the certificates do not suit it" : ""));
+  return login.ok() ? Unreachable(endpoints, refused, origin.tls, After(origin.timeout)) : login;
 }
 
 }  // namespace watchkv::admin

@@ -35,8 +35,8 @@ class Call {
 // A connection to a watchkv or an etcd, for methods that the client library has no use for.
 class Remote {
  public:
-  // To the first member that answers. Fails with kUnavailable if none does. A call whose reply is
-  // too large to buffer fails with kResourceExhausted.
+  // To the first member that answers, logged in if `origin` has a user. Fails with kUnavailable if
+  // none does. A call whose reply is too large to buffer fails with kResourceExhausted.
   static Result<std::unique_ptr<Remote>> Connect(const Origin& origin);
   virtual ~Remote() = default;
 

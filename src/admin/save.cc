@@ -5,19 +5,22 @@
 #include "admin/remote.h"
 #include "backup/backup_file.h"
 #include "base/log.h"
+#include "client/login.h"
+#include "client/verdict.h"
 #include "disk/file.h"
 #include "etcd/maintenance.pb.h"
 
 namespace watchkv::admin {
 namespace {
 
-absl::Status Download(Remote& remote, disk::File& file, Progress& progress) {
+absl::Status Download(Remote& remote, bool logged_in, disk::File& file, Progress& progress) {
   etcdserverpb::SnapshotResponse piece;
   const auto call =
       remote.Ask("/etcdserverpb.Maintenance/Snapshot", etcdserverpb::SnapshotRequest());
   for (std::uint64_t size = 0;; size += piece.blob().size()) {
     progress.Show("saving", Progress::Unit::kBytes, size, 0);
     const Result<bool> more = call->Next(piece);
+    if (WantsLogin(more.status()) && !logged_in) return LoginNeeded();
     if (!more.ok()) {
       return absl::UnavailableError(
           fmt::format("nothing was saved: {}", std::string(more.status().message())));
@@ -80,7 +83,7 @@ Result<BackupSummary> Save(const Origin& origin, const std::string& file, Progre
   const std::string part = target + ".watchkv-part";
   WATCHKV_ASSIGN_OR_RETURN(disk::File output, CreatePart(part));
   const auto save = [&]() -> Result<BackupSummary> {
-    WATCHKV_RETURN_IF_ERROR(Download(*remote, output, progress));
+    WATCHKV_RETURN_IF_ERROR(Download(*remote, !origin.login.user.empty(), output, progress));
     WATCHKV_ASSIGN_OR_RETURN(BackupSummary summary, Inspect(part, progress));
     WATCHKV_RETURN_IF_ERROR(disk::Rename(part, target));
     return summary;

@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "base/key_range.h"
+#include "client/login.h"
+#include "client/verdict.h"
 #include "etcd/lease.pb.h"
 
 namespace watchkv::admin {
@@ -17,6 +19,8 @@ using etcdserverpb::RangeResponse;
 
 constexpr const char* kRange = "/etcdserverpb.KV/Range";
 constexpr auto kRetryPause = std::chrono::milliseconds(200);
+// One after the other, with no answer in between.
+constexpr int kMostRefusedTokens = 5;
 
 // etcd limits a page by keys, not bytes. So pages start small, and grow while their values are
 // small, but never so far that large values after those make a huge reply.
@@ -50,11 +54,6 @@ bool IsAway(const absl::Status& status) {
          Says(status, "too many requests");
 }
 
-bool IsAboutAuth(const absl::Status& status) {
-  return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) ||
-         Says(status, "user name is empty");
-}
-
 }  // namespace
 
 absl::Status Source::Connect() {
@@ -65,13 +64,18 @@ absl::Status Source::Connect() {
 absl::Status Source::Persist(absl::FunctionRef<absl::Status(Remote&)> attempt) {
   while (true) {
     absl::Status status = remote_ ? absl::OkStatus() : Connect();
+    if (absl::IsUnauthenticated(status)) return status;
     if (status.ok()) status = attempt(*remote_);
     const std::string why(status.message());
-    if (IsAboutAuth(status)) {
-      return absl::PermissionDeniedError(fmt::format(
-          "the source has authentication on ({}); run `etcdctl auth disable` for the migration, or "
-          "pass root's certificate with --cert and --key",
-          why));
+    if (WantsLogin(status)) {
+      if (origin_.login.user.empty()) return LoginNeeded();
+      if (++refused_tokens_ > kMostRefusedTokens) return status;
+      remote_ = nullptr;
+      continue;
+    }
+    if (absl::EndsWith(why, "permission denied")) {
+      return absl::PermissionDeniedError(
+          "the source denies permission; migrate as a user who has the role root");
     }
     if (!IsAway(status)) return status;
     remote_ = nullptr;
@@ -94,6 +98,7 @@ absl::Status Source::Heard(const etcdserverpb::ResponseHeader& header) {
     return absl::FailedPreconditionError("another cluster now answers at the source's address");
   }
   cluster_id_ = header.cluster_id();
+  refused_tokens_ = 0;
   if (std::exchange(away_since_, std::nullopt)) progress_.Note("the source is back");
   return absl::OkStatus();
 }
@@ -103,24 +108,6 @@ absl::Status Source::CompactedPast(std::int64_t revision) {
       fmt::format("the source has compacted its history past revision {}, which the copy still "
                   "needs; have it keep more history, and migrate again",
                   revision));
-}
-
-template <typename Response>
-absl::Status Source::Await(Call& call, Response& response) {
-  WATCHKV_ASSIGN_OR_RETURN(const bool answered, call.Next(response));
-  if (!answered) return absl::UnavailableError("the source gave no answer");
-  // Cancelling instead would reset the stream, and servers hang up on a client that resets many.
-  Response none;
-  WATCHKV_RETURN_IF_ERROR(call.Next(none).status());
-  return Heard(response.header());
-}
-
-template <typename Response>
-Result<Response> Source::Ask(const char* method, const Message& request) {
-  Response response;
-  WATCHKV_RETURN_IF_ERROR(
-      Persist([&](Remote& remote) { return Await(*remote.Ask(method, request), response); }));
-  return response;
 }
 
 Result<RangeResponse> Source::Probe(std::int64_t revision) {

@@ -62,6 +62,15 @@ Json ToJson(const std::vector<JsonObject>& objects) {
   return array;
 }
 
+// These have no name of their own to mark as base64.
+Json ToJson(const std::vector<std::string>& texts) {
+  Json array = Json::array();
+  for (const std::string& text : texts) {
+    array.push_back(AnyCharacter(text, IsIllegal) ? Escape(text) : text);
+  }
+  return array;
+}
+
 Json ToJson(const auto& scalar) { return scalar; }
 
 Json ToJson(const JsonObject& fields) {

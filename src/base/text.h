@@ -20,7 +20,9 @@ using JsonObject = std::vector<JsonField>;
 
 struct JsonField {
   std::string_view name;
-  std::variant<std::string_view, std::int64_t, bool, std::vector<JsonObject>> value;
+  std::variant<std::string_view, std::int64_t, bool, std::vector<JsonObject>,
+               std::vector<std::string>>
+      value;
 };
 
 // One object and a newline, with the fields in order. Bytes that are not UTF-8 go in NAME_base64.

@@ -1,6 +1,6 @@
-// `watchkv snapshot` and `watchkv migrate`: runs the job, and words its result.
+// `watchkv snapshot`, `check` and `migrate`: runs the job, and words its result.
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_split.h>
+#include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -10,6 +10,7 @@
 #include <csignal>
 #include <tuple>
 
+#include "admin/check.h"
 #include "base/text.h"
 #include "cli/data_commands.h"
 #include "cli/flags.h"
@@ -30,6 +31,11 @@ void OnFinishSignal(int) {
   std::ignore = write(STDERR_FILENO, note.data(), note.size());
   errno = saved;
   told_to_finish = true;
+}
+
+admin::Origin OriginOf(const Invocation& invocation) {
+  const ClientOptions& client = invocation.client;
+  return {client.endpoints, client.timeout, client.tls, client.login};
 }
 
 std::string TakenAt(const admin::BackupSummary& backup) {
@@ -58,9 +64,8 @@ std::string ToJson(const admin::BackupSummary& backup) {
 
 Result<std::string> Do(const SnapshotSaveCommand& command, const Invocation& invocation) {
   ProgressLine progress;
-  const admin::Origin origin{.urls = absl::StrSplit(invocation.endpoints, ','),
-                             .timeout = invocation.timeout};
-  const Result<admin::BackupSummary> saved = admin::Save(origin, command.file, progress);
+  const Result<admin::BackupSummary> saved =
+      admin::Save(OriginOf(invocation), command.file, progress);
   if (!saved.ok()) return WithServerHint(saved.status());
   const admin::BackupSummary& backup = *saved;
   if (invocation.json) return ToJson(backup);
@@ -103,25 +108,69 @@ Result<std::string> Do(const SnapshotRestoreCommand& command, const Invocation& 
                      Escape(command.destination.data_dir), restored.revision);
 }
 
+Result<std::string> Do(const CheckCommand& command, const Invocation& invocation) {
+  ProgressLine progress;
+  WATCHKV_ASSIGN_OR_RETURN(const auto folder, admin::Check(command.data_dir, progress));
+  const std::string store_id = fmt::format("{:016x}", folder.store_id);
+  if (invocation.json) {
+    return JsonLine({{"store_id", store_id},
+                     {"revision", folder.revision},
+                     {"compacted", folder.compacted},
+                     {"changes", folder.changes},
+                     {"state_rows", folder.state_rows},
+                     {"log_files", folder.log_files},
+                     {"log_batches", folder.log_batches},
+                     {"unapplied_entries", folder.unapplied_entries}});
+  }
+  return fmt::format(
+      "store      {}\n"
+      "revision   {}\n"
+      "history    {}, from revision {}\n"
+      "state      {}\n"
+      "log        {}; entries that the next start applies: {}\n"
+      "{} is sound\n",
+      store_id, folder.revision, Counted(folder.changes, "change"),
+      std::max<Revision>(folder.compacted, 1), Counted(folder.state_rows, "row"),
+      Counted(folder.log_files, "file"), folder.unapplied_entries, Escape(command.data_dir));
+}
+
+std::string AboutAccounts(const admin::MigratedAccounts& accounts) {
+  std::string text =
+      fmt::format("copied {} and {}; authentication is {}", Counted(accounts.users, "user"),
+                  Counted(accounts.roles, "role"), accounts.auth ? "on" : "off, as in the source");
+  if (accounts.without_password.empty()) return text;
+  return fmt::format(
+      "{}. etcd does not give out passwords, so these have none until `etcdctl user passwd`: {}",
+      text, absl::StrJoin(accounts.without_password, ", "));
+}
+
 Result<std::string> Do(MigrateCommand command, const Invocation& invocation) {
   ProgressLine progress;
-  command.origin.timeout = invocation.timeout;
   command.options.should_stop = [once = command.once] { return once || told_to_finish; };
   if (!command.once) {
     for (const int number : {SIGINT, SIGTERM}) std::signal(number, OnFinishSignal);
   }
-  WATCHKV_ASSIGN_OR_RETURN(const auto migrated, admin::Migrate(command.origin, command.destination,
-                                                               command.options, progress));
+  const Result<admin::Migrated> result =
+      admin::Migrate(OriginOf(invocation), command.destination, command.options, progress);
+  if (!result.ok()) return WithServerHint(result.status(), /*or_start=*/false);
+  const admin::Migrated& migrated = *result;
   if (migrated.source_revision > migrated.revision) {
     progress.Note(fmt::format(
         "the source is still being written to: it is at revision {}, and the copy ends at {}",
         migrated.source_revision, migrated.revision));
   }
+  const admin::MigratedAccounts& accounts = migrated.accounts;
+  if (accounts.users + accounts.roles > 0) progress.Note(AboutAccounts(accounts));
+  if (command.options.drop_auth) progress.Note("the copy has no users, and is open to anyone");
   if (invocation.json) {
     return JsonLine({{"keys", migrated.keys},
                      {"leases", migrated.leases},
                      {"revision", migrated.revision},
-                     {"source_revision", migrated.source_revision}});
+                     {"source_revision", migrated.source_revision},
+                     {"auth", accounts.auth},
+                     {"users", accounts.users},
+                     {"roles", accounts.roles},
+                     {"without_password", accounts.without_password}});
   }
   return fmt::format("migrated and verified {} and {} at revision {} into {}\n",
                      Counted(migrated.keys, "key"), Counted(migrated.leases, "lease"),

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,8 +17,8 @@ namespace watchkv::cli {
 
 struct Context {
   Client client;
-  // As given: URL[,URL]
-  std::string endpoints;
+  // For a child process, so that a `watchkv` there reaches the same store as the same user.
+  std::map<std::string, std::string> access_variables;
   bool json = false;
   Output& out;
 };

@@ -38,8 +38,11 @@ struct SnapshotRestoreCommand {
   std::optional<Revision> bump;
 };
 
+struct CheckCommand {
+  std::string data_dir;
+};
+
 struct MigrateCommand {
-  admin::Origin origin;
   admin::Destination destination;
   admin::MigrateOptions options;
   bool once = false;
@@ -47,7 +50,7 @@ struct MigrateCommand {
 
 // These have no use for a Client.
 using AdminCommand = std::variant<SnapshotSaveCommand, SnapshotStatusCommand,
-                                  SnapshotRestoreCommand, MigrateCommand>;
+                                  SnapshotRestoreCommand, CheckCommand, MigrateCommand>;
 
 struct Invocation;
 absl::Status RunAdmin(const AdminCommand& command, const Invocation& invocation);

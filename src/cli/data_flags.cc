@@ -1,7 +1,5 @@
 #include "cli/data_flags.h"
 
-#include <absl/strings/str_split.h>
-
 namespace watchkv::cli {
 namespace {
 
@@ -33,6 +31,12 @@ constexpr char kRestoreExamples[] =
 Examples:
   watchkv snapshot restore monday.backup --data-dir restored.watchkv
   watchkv snapshot restore monday.backup --data-dir exact.watchkv --bump-revision 0)";
+
+constexpr char kCheckExamples[] =
+    R"(Stop the server first. Nothing in the folder is changed. Exits with 1 if it is damaged.
+
+Examples:
+  watchkv check /var/lib/watchkv)";
 
 constexpr char kMigrateExamples[] =
     R"(It follows etcd until SIGINT or SIGTERM, then catches up, verifies the copy and exits.
@@ -95,19 +99,21 @@ void Declare(CLI::App& app, SnapshotRestoreCommand& command, Invocation& invocat
   AddJsonFlag(app, invocation);
 }
 
+void Declare(CLI::App& app, CheckCommand& command, Invocation& invocation) {
+  AddPath(app, "DIR", command.data_dir, "DIR", "The data folder")->required();
+  AddJsonFlag(app, invocation);
+}
+
 void Declare(CLI::App& app, MigrateCommand& command, Invocation& invocation) {
-  admin::Origin& origin = command.origin;
-  app.add_option_function<std::string>(
-         "--from", [&origin](const std::string& urls) { origin.urls = absl::StrSplit(urls, ','); },
-         "The etcd to copy: one member, or several")
-      ->type_name("URL[,URL]")
+  AddText(app, "--from", invocation.access.endpoints, "URL[,URL]",
+          "The etcd to copy: one member, or several")
       ->required();
   DeclareDestination(app, command.destination);
   app.add_flag("--once", command.once, "Finish as soon as the copy has caught up");
-  AddPath(app, "--cacert", origin.ca_file, "FILE", "For https: who signed etcd's certificate");
-  auto* cert = AddPath(app, "--cert", origin.cert_file, "FILE", "A client certificate for etcd");
-  cert->needs(AddPath(app, "--key", origin.key_file, "FILE", "Its private key")->needs(cert));
-  AddDuration(app, "--timeout", invocation.timeout, "How long to wait for a connection");
+  app.add_flag("--drop-auth", command.options.drop_auth,
+               "Leave out etcd's users and roles, so that anyone may use the copy");
+  AddCredentialFlags(app, invocation.access);
+  AddDuration(app, "--timeout", invocation.client.timeout, "How long to wait for a connection");
   AddDuration(app, "--reconnect-timeout", command.options.reconnect_timeout,
               "How long etcd may be away, once it has answered");
   AddJsonFlag(app, invocation);
@@ -136,6 +142,7 @@ void AddDataCommands(CLI::App& app, Invocation& to) {
   Add<SnapshotRestoreCommand>(snapshot, to, "restore", "Make a new data folder from a backup",
                               kRestoreExamples);
   snapshot.footer(kSnapshotExamples);
+  Add<CheckCommand>(app, to, "check", "Verify a stopped server's data folder", kCheckExamples);
   Add<MigrateCommand>(app, to, "migrate", "Copy a live etcd into a new data folder",
                       kMigrateExamples);
 }

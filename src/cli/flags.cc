@@ -3,18 +3,17 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdlib>
 
+#include "cli/cluster_flags.h"
 #include "cli/data_flags.h"
 #include "cli/help.h"
 #include "cli/lease_id.h"
 #include "cli/options.h"
-#include "client/endpoint.h"
 
 namespace watchkv::cli {
 namespace {
@@ -193,11 +192,8 @@ void Declare(CLI::App& app, LeaseKeepAliveCommand& command) {
 template <typename Command>
 void AddCommand(CLI::App& app, Invocation& invocation, const char* name, const char* summary,
                 const char* examples) {
-  auto command = std::make_shared<Command>();
-  CLI::App& subcommand = *app.add_subcommand(name, summary)->footer(examples);
-  Declare(subcommand, *command);
-  AddClientFlags(subcommand, invocation);
-  subcommand.callback([command, &invocation] { invocation.command = *command; });
+  AddClientCommand<Command>(app, invocation, name, summary, examples,
+                            [](CLI::App& own, Command& command) { Declare(own, command); });
 }
 
 void AddObserverCommands(CLI::App& parent, Invocation& to) {
@@ -248,6 +244,7 @@ void Declare(CLI::App& app, Invocation& to) {
   AddCommand<TreeCommand>(app, to, "tree", "Draw a whole tree", kTreeExamples);
   AddCommand<CompactCommand>(app, to, "compact", "Forget old history", kCompactExamples);
   AddDataCommands(app, to);
+  AddClusterCommands(app, to);
   app.footer(kOverviewExamples);
 }
 
@@ -284,12 +281,22 @@ bool NeedsSubcommand(const CLI::App& app) {
   return !Chosen(app).first->get_subcommands({}).empty();
 }
 
-void CheckEndpoints(const std::string& urls) {
-  for (const absl::string_view url : absl::StrSplit(urls, ',')) {
-    if (const absl::Status status = ParseEndpoint(std::string(url)).status(); !status.ok()) {
-      throw CLI::ValidationError("--endpoints or WATCHKV_ENDPOINTS", std::string(status.message()));
-    }
+template <typename Command>
+bool IsAdmin(const Invocation& invocation) {
+  const auto* admin = std::get_if<AdminCommand>(&invocation.command);
+  return admin != nullptr && std::holds_alternative<Command>(*admin);
+}
+
+// `urls_from` names where the endpoints came from.
+void CompleteAccess(Invocation& invocation, const char* urls_from) {
+  absl::StatusOr<ClientOptions> options = ResolveAccess(invocation.access);
+  if (!options.ok()) {
+    const std::string why(options.status().message());
+    if (why.starts_with("bad endpoint")) throw CLI::ValidationError(urls_from, why);
+    throw CLI::ValidationError(why);
   }
+  options->timeout = invocation.client.timeout;
+  invocation.client = *std::move(options);
 }
 
 void CheckMode(const WatchOptions& options) {
@@ -338,12 +345,12 @@ void Parse(CLI::App& app, std::vector<std::string>& arguments, Invocation& invoc
                      absl::StrJoin(app.remaining(/*recurse=*/true), " ")));
   }
   if (NeedsSubcommand(app)) throw CLI::RequiredError("A subcommand");
-  if (auto* command = std::get_if<ClientCommand>(&invocation.command)) {
-    Complete(*command, std::move(program));
-    CheckEndpoints(invocation.endpoints);
-  } else if (std::holds_alternative<SnapshotSaveCommand>(
-                 std::get<AdminCommand>(invocation.command))) {
-    CheckEndpoints(invocation.endpoints);
+  auto* command = std::get_if<ClientCommand>(&invocation.command);
+  if (command != nullptr) Complete(*command, std::move(program));
+  if (command != nullptr || IsAdmin<SnapshotSaveCommand>(invocation)) {
+    CompleteAccess(invocation, "--endpoints or WATCHKV_ENDPOINTS");
+  } else if (IsAdmin<MigrateCommand>(invocation)) {
+    CompleteAccess(invocation, "--from");
   }
 }
 
@@ -353,9 +360,6 @@ absl::StatusOr<Invocation> ParseArguments(std::vector<std::string> arguments) {
   Invocation invocation;
   CLI::App app("A key-value database whose point is the watch.", "watchkv");
   Declare(app, invocation);
-  if (const char* endpoints = std::getenv("WATCHKV_ENDPOINTS"); endpoints && *endpoints != '\0') {
-    invocation.endpoints = endpoints;
-  }
   if (const char* hold = std::getenv("WATCHKV_HOLD")) invocation.hold = hold;
   if (arguments.empty()) arguments = {"--help"};
   try {

@@ -1,4 +1,3 @@
-#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -37,21 +36,23 @@ absl::Status FillClosedStreams(bool needs_output) {
 
 ExitStatus RunClient(const ClientCommand& command, const Invocation& invocation) {
   std::signal(SIGPIPE, SIG_IGN);
-  const absl::StatusOr<Client> client = Client::Create(
-      {.endpoints = absl::StrSplit(invocation.endpoints, ','), .timeout = invocation.timeout});
+  const absl::StatusOr<Client> client = Client::Create(invocation.client);
   if (!client.ok()) return Exit(client.status(), kUsage);
-  if (const absl::Status status = client->Connect(); !status.ok()) {
-    return Exit(WithServerHint(status), kFailure);
+  // `status` has a line for each endpoint, also for one that does not answer.
+  if (!std::holds_alternative<StatusCommand>(command)) {
+    const absl::Status status = client->Connect();
+    if (!status.ok()) return Exit(WithServerHint(status), kFailure);
   }
 
   Output out;
-  const Context context{client->WithHold(invocation.hold), invocation.endpoints, invocation.json,
-                        out};
+  const Context context{client->WithHold(invocation.hold), AccessVariables(invocation.client),
+                        invocation.json, out};
   absl::Status status = std::visit([&](const auto& each) { return Run(each, context); }, command);
   const bool outcome_unknown = absl::IsUnknown(status);
   status.Update(out.Flush());
   if (absl::IsCancelled(status)) return kSuccess;
-  return Exit(status, outcome_unknown ? kOutcomeUnknown : kFailure);
+  return Exit(WithServerHint(status, /*or_start=*/false),
+              outcome_unknown ? kOutcomeUnknown : kFailure);
 }
 
 ExitStatus Serve(std::vector<std::string> arguments, bool as_etcd) {
@@ -67,6 +68,7 @@ ExitStatus Main(std::string_view program, std::vector<std::string> arguments) {
     return Exit(status, kFailure);
   }
   if (serves) return Serve({arguments.begin() + (as_etcd ? 0 : 1), arguments.end()}, as_etcd);
+  SilenceGrpc();
   const absl::StatusOr<Invocation> invocation = ParseArguments(std::move(arguments));
   if (!invocation.ok()) return Exit(invocation.status(), kUsage);
   if (const auto* help = std::get_if<Help>(&invocation->command)) {

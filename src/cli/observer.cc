@@ -3,16 +3,14 @@
 #include <absl/strings/str_join.h>
 #include <absl/time/time.h>
 
-#include <algorithm>
 #include <array>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/table.h"
 
 namespace watchkv::cli {
 namespace {
-
-using Row = std::array<std::string, 7>;
 
 const char* KindName(const Selector& selector) {
   constexpr std::array kNames{"key", "tree", "glob", "prefix", "range"};
@@ -47,7 +45,7 @@ void AppendSelector(std::string* text, const Selector& selector) {
   if (!selector.end.empty()) absl::StrAppend(text, " to ", Escape(selector.end));
 }
 
-Row AsRow(const ObserverInfo& observer) {
+TableRow AsRow(const ObserverInfo& observer) {
   const absl::Duration age = absl::FromChrono(observer.oldest_age);
   const absl::Duration shown = age < absl::Seconds(1) ? age : absl::Trunc(age, absl::Seconds(1));
   return {Escape(observer.name),
@@ -60,7 +58,8 @@ Row AsRow(const ObserverInfo& observer) {
 }
 
 std::string AsTable(const std::vector<ObserverInfo>& observers) {
-  std::vector<Row> rows{{"NAME", "BACKLOG", "OLDEST", "WORKERS", "CLAIMED", "FAILING", "KEYS"}};
+  std::vector<TableRow> rows{
+      {"NAME", "BACKLOG", "OLDEST", "WORKERS", "CLAIMED", "FAILING", "KEYS"}};
   std::string failing;
   for (const ObserverInfo& observer : observers) {
     rows.push_back(AsRow(observer));
@@ -69,13 +68,7 @@ std::string AsTable(const std::vector<ObserverInfo>& observers) {
                       failures == 1 ? " time: " : " times: ", Escape(last_error), "\n");
     }
   }
-  for (size_t column = 0; column + 1 < rows.front().size(); ++column) {
-    size_t width = 0;
-    for (const Row& row : rows) width = std::max(width, row[column].size());
-    for (Row& row : rows) row[column].resize(width, ' ');
-  }
-  std::string table;
-  for (const Row& row : rows) absl::StrAppend(&table, absl::StrJoin(row, "  "), "\n");
+  const std::string table = FormatTable(std::move(rows));
   return failing.empty() ? table : absl::StrCat(table, "\n", failing);
 }
 

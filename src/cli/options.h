@@ -49,12 +49,45 @@ inline void AddJsonFlag(CLI::App& app, Invocation& invocation) {
   app.add_flag("--json", invocation.json, "Print a JSON object per line");
 }
 
+inline CLI::Option* AddText(CLI::App& app, const std::string& name,
+                            std::optional<std::string>& target, const std::string& kind,
+                            const std::string& help) {
+  const auto set = [&target](const std::string& text) { target = text; };
+  return app.add_option_function<std::string>(name, set, help)->type_name(kind);
+}
+
+inline void AddCredentialFlags(CLI::App& app, AccessFlags& to) {
+  for (CLI::Option* option :
+       {AddText(app, "--cacert", to.ca_file, "FILE", "Who signed the server's certificate"),
+        AddText(app, "--cert", to.cert_file, "FILE", "A client certificate"),
+        AddText(app, "--key", to.key_file, "FILE", "Its private key"),
+        app.add_flag("--insecure-skip-tls-verify", to.insecure_skip_verify,
+                     "Take any server's certificate"),
+        AddText(app, "--user", to.user, "NAME[:PASSWORD]", "Log in, or set WATCHKV_USER"),
+        AddText(app, "--password", to.password, "TEXT",
+                "Or set WATCHKV_PASSWORD; with neither, it is asked for")}) {
+    option->group("TLS and login");
+  }
+}
+
 inline void AddClientFlags(CLI::App& app, Invocation& invocation) {
-  app.add_option("--endpoints", invocation.endpoints, "The servers, or set WATCHKV_ENDPOINTS")
-      ->type_name("URL[,URL]")
-      ->capture_default_str();
-  AddDuration(app, "--timeout", invocation.timeout, "How long to wait for an answer");
+  AddText(app, "--endpoints", invocation.access.endpoints, "URL[,URL]",
+          "The servers, or set WATCHKV_ENDPOINTS")
+      ->default_str(invocation.client.endpoints.front());
+  AddDuration(app, "--timeout", invocation.client.timeout, "How long to wait for an answer");
   AddJsonFlag(app, invocation);
+  AddCredentialFlags(app, invocation.access);
+}
+
+// `declare` adds the command's own arguments.
+template <typename Command>
+void AddClientCommand(CLI::App& app, Invocation& invocation, const char* name, const char* summary,
+                      const char* examples, void (*declare)(CLI::App&, Command&)) {
+  auto command = std::make_shared<Command>();
+  CLI::App& subcommand = *app.add_subcommand(name, summary)->footer(examples);
+  declare(subcommand, *command);
+  AddClientFlags(subcommand, invocation);
+  subcommand.callback([command, &invocation] { invocation.command = *command; });
 }
 
 }  // namespace watchkv::cli

@@ -61,11 +61,19 @@ void ReportQuoted(std::string_view message) {
   PrintError(absl::StrReplaceAll(EscapeLines(message), {{"\n", "\\n"}, {"\t", "\\t"}}));
 }
 
-absl::Status WithServerHint(const absl::Status& status) {
-  if (!absl::StartsWith(status.message(), "no server answers")) return status;
-  return {status.code(),
-          absl::StrCat(status.message(),
-                       "; start one with `watchkv serve`, or name another with --endpoints")};
+absl::Status WithServerHint(const absl::Status& status, bool or_start) {
+  const auto says = [&](const char* words) { return absl::StrContains(status.message(), words); };
+  const char* hint = nullptr;
+  if (absl::IsUnauthenticated(status) && says("no user is given")) hint = "pass --user";
+  if (absl::IsUnavailable(status) && absl::StartsWith(status.message(), "cannot connect")) {
+    if (says("is not trusted by")) hint = "name its CA with --cacert";
+    if (says("demands a client certificate")) hint = "pass --cert and --key";
+  }
+  if (or_start && absl::StartsWith(status.message(), "no server answers")) {
+    hint = "start one with `watchkv serve`, or name another with --endpoints";
+  }
+  if (hint == nullptr) return status;
+  return {status.code(), absl::StrCat(status.message(), "; ", hint)};
 }
 
 std::string Reason(const absl::Status& status) {

@@ -28,8 +28,8 @@ void Report(std::string_view message);
 // The same, for a message whose paths and keys are Quoted: its backslashes are escapes already.
 void ReportQuoted(std::string_view message);
 
-// Adds what to do about it to the failure to reach a server.
-absl::Status WithServerHint(const absl::Status& status);
+// Adds what to do about it to the failure to get into a server, or with `or_start` to reach one.
+absl::Status WithServerHint(const absl::Status& status, bool or_start = true);
 
 // The message, without the name that a server puts before it.
 std::string Reason(const absl::Status& status);

@@ -51,13 +51,12 @@ absl::Status Reaction::Show(const WatchEvent& change) {
 
 absl::Status Reaction::RunProgram(const WatchEvent& change) {
   if (program_.empty()) return absl::OkStatus();
-  absl::Status status = RunChild(program_,
-                                 {{"WATCHKV_KEY", change.kv.key},
-                                  {"WATCHKV_TYPE", TypeName(change)},
-                                  {"WATCHKV_REVISION", absl::StrCat(change.revision)},
-                                  {"WATCHKV_HOLD", change.hold},
-                                  {"WATCHKV_ENDPOINTS", context_.endpoints}},
-                                 change.kv.value, signals_);
+  std::map<std::string, std::string> variables = context_.access_variables;
+  variables.insert({{"WATCHKV_KEY", change.kv.key},
+                    {"WATCHKV_TYPE", TypeName(change)},
+                    {"WATCHKV_REVISION", absl::StrCat(change.revision)},
+                    {"WATCHKV_HOLD", change.hold}});
+  absl::Status status = RunChild(program_, variables, change.kv.value, signals_);
   if (!status.ok() && !absl::IsCancelled(status)) {
     Report(absl::StrCat("command failed for ", TypeName(change), " ", change.kv.key,
                         " at revision ", change.revision, ": ", status.message()));

@@ -1,11 +1,11 @@
 add_library(watchkv_client STATIC
-  client.cc completer.cc connection.cc connector.cc endpoint.cc intervals.cc lease_calls.cc
-  lease_handle.cc mirror.cc observer.cc session.cc txn.cc watch.cc watch_wire.cc watcher.cc
-  wire_decode.cc wire_encode.cc worker.cc)
+  channel.cc client.cc cluster_calls.cc completer.cc connection.cc connector.cc endpoint.cc
+  intervals.cc lease_calls.cc lease_handle.cc login.cc mirror.cc observer.cc session.cc tls.cc
+  txn.cc watch.cc watch_wire.cc watcher.cc wire_decode.cc wire_encode.cc worker.cc)
 target_include_directories(watchkv_client PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(watchkv_client PUBLIC absl::statusor
-                                     PRIVATE watchkv_stubs absl::strings Boost::headers
-                                             Threads::Threads)
+                                     PRIVATE watchkv_proto gRPC::grpc++ absl::strings Boost::headers
+                                             OpenSSL::SSL Threads::Threads)
 
 find_package(GTest REQUIRED)
 add_executable(watchkv_client_test client_test.cc lease_test.cc mirror_test.cc observer_test.cc

@@ -12,6 +12,10 @@
 namespace watchkv::inline client {
 namespace {
 
+constexpr std::chrono::milliseconds kKeepalive{5000};
+// Twice this leaves a read, at the usual timeout, the time to ask another member.
+constexpr std::chrono::milliseconds kKeepaliveWithSpares{1500};
+
 bool OnlyReads(const Txn& txn) {
   const auto only_reads = [](const Op& op) {
     const Txn* nested = std::get_if<Txn>(&op.step);
@@ -71,20 +75,19 @@ Client::Client(std::shared_ptr<Connector> connector, std::chrono::milliseconds t
     : connector_(std::move(connector)), timeout_(timeout) {}
 
 absl::StatusOr<Client> Client::Create(const ClientOptions& options) {
-  if (options.endpoints.empty()) return absl::InvalidArgumentError("no endpoint is given");
   if (options.timeout.count() <= 0) return absl::InvalidArgumentError("timeout must be positive");
-  if (options.keepalive.count() <= 0 || options.keepalive > std::chrono::days(1)) {
+  const std::chrono::milliseconds keepalive =
+      options.keepalive.value_or(options.endpoints.size() > 1 ? kKeepaliveWithSpares : kKeepalive);
+  if (keepalive.count() <= 0 || keepalive > std::chrono::days(1)) {
     return absl::InvalidArgumentError("keepalive must be positive and at most a day");
   }
-  std::vector<Endpoint> endpoints;
-  for (const std::string& url : options.endpoints) {
-    absl::StatusOr<Endpoint> endpoint = ParseEndpoint(url);
-    if (!endpoint.ok()) return endpoint.status();
-    endpoints.push_back(*std::move(endpoint));
-  }
-  return Client(
-      std::make_shared<Connector>(std::move(endpoints), options.keepalive, options.wait_for_server),
-      options.timeout);
+  if (absl::Status status = Login::Check(options.login); !status.ok()) return status;
+  absl::StatusOr<std::vector<Endpoint>> endpoints = ParseEndpoints(options.endpoints, options.tls);
+  if (!endpoints.ok()) return endpoints.status();
+  Dialing dialing{options.tls, keepalive, std::make_shared<Login>(options.login)};
+  return Client(std::make_shared<Connector>(*std::move(endpoints), std::move(dialing),
+                                            options.wait_for_server),
+                options.timeout);
 }
 
 Client Client::WithTimeout(std::chrono::milliseconds timeout) const {

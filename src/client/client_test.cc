@@ -13,11 +13,12 @@ namespace watchkv {
 namespace {
 
 TEST(ClientOptionsTest, BadOnesAreRefused) {
-  for (const char* url : {"", "https://127.0.0.1:1", "127.0.0.1:0", "127.0.0.1:65536", "::1",
+  for (const char* url : {"", "ftp://127.0.0.1:1", "127.0.0.1:0", "127.0.0.1:65536", "::1",
                           "127.0.0.1:1/path", "[::1", ":1"}) {
     EXPECT_EQ(Client::Create({.endpoints = {url}}).status().code(), Code::kInvalidArgument) << url;
   }
-  for (const char* url : {"localhost", "[::1]", "http://[::1]:1/", " 127.0.0.1:1"}) {
+  for (const char* url :
+       {"localhost", "https://localhost", "[::1]", "http://[::1]:1/", " 127.0.0.1:1"}) {
     EXPECT_TRUE(Client::Create({.endpoints = {url}}).ok()) << url;
   }
   EXPECT_FALSE(Client::Create({.endpoints = {}}).ok());

@@ -106,25 +106,28 @@ absl::Status Completer::Send(std::vector<Item>& items) {
   v1::CompleteRequest request;
   for (Item& item : items) *request.add_completions() = std::move(item.completion);
   v1::CompleteResponse response;
-  int attempts = 0;
+  bool repeated = false;
   // Unlike other writes it is safe to repeat, since only one use of a generation commits.
   absl::Status status =
       connector_.Read(After(timeout_), [&](Connection& connection, Deadline deadline) {
-        ++attempts;
-        return connection.Call(request, response, {deadline});
+        absl::Status sent = connection.Call(request, response, {deadline});
+        repeated |= IsInterruption(sent) && !IsNoLeader(sent);
+        return sent;
       });
   if (status.ok() && response.results_size() != request.completions_size()) {
     status = absl::InternalError("the server's answer does not fit");
   }
-  if (!status.ok()) {
+  // A denial keeps its code, which ends the worker.
+  const auto failed =
+      IsDenial(status) && !repeated ? WorkerEvent::Type::kFailed : WorkerEvent::Type::kUnknown;
+  if (!status.ok() && !IsDenial(status)) {
     status = absl::UnknownError(absl::StrCat("a completion failed: ", status.message()));
   }
 
   for (int at = 0; at < request.completions_size(); ++at) {
-    WorkerEvent event =
-        status.ok()
-            ? ToEvent(*response.mutable_results(at), items[at].txn, items[at].outcome, attempts > 1)
-            : WorkerEvent{.type = WorkerEvent::Type::kUnknown, .status = status};
+    WorkerEvent event = status.ok() ? ToEvent(*response.mutable_results(at), items[at].txn,
+                                              items[at].outcome, repeated)
+                                    : WorkerEvent{.type = failed, .status = status};
     event.key = request.completions(at).claim().key();
     options_.on_event(event);
   }

@@ -1,18 +1,18 @@
 #include "client/connection.h"
 
 #include <grpcpp/completion_queue.h>
-#include <grpcpp/create_channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
 
 #include <functional>
 #include <thread>
 
-#include "etcd/kv.grpc.pb.h"
-#include "etcd/lease.grpc.pb.h"
-#include "watchkv/v1/observers.grpc.pb.h"
-#include "watchkv/v1/watchkv.grpc.pb.h"
+#include "client/channel.h"
 
 namespace watchkv::inline client {
 namespace {
+
+using GenericStub = grpc::TemplatedGenericStub<Message, Message>;
 
 // How far the server may run ahead of a stream's reader.
 constexpr int kStreamWindowBytes = 1 << 20;
@@ -30,65 +30,52 @@ absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
-grpc::ChannelArguments Arguments(const Endpoint& endpoint, std::chrono::milliseconds keepalive) {
+grpc::ChannelArguments Arguments(std::chrono::milliseconds keepalive) {
   grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  // In the shared pool a new channel would inherit an old one's failure and back-off.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Probing grows the window, and with it what a slow reader buffers.
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kStreamWindowBytes);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(keepalive.count()));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, static_cast<int>(keepalive.count()));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  if (endpoint.local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   return arguments;
 }
 
-// For one unary call.
-class Context {
- public:
-  explicit Context(const CallOptions& options)
-      : on_stop_(options.stop, [this] { context_.TryCancel(); }) {
-    context_.set_deadline(ToGrpc(options.deadline));
-    if (!options.hold.empty()) context_.AddMetadata("watchkv-hold", options.hold);
-  }
-
-  grpc::ClientContext* get() { return &context_; }
-
- private:
-  grpc::ClientContext context_;
-  std::stop_callback<std::function<void()>> on_stop_;
-};
+void AddMetadata(grpc::ClientContext& context, const CallOptions& options, const Login& login) {
+  if (options.needs_leader) context.AddMetadata("hasleader", "true");
+  if (!options.hold.empty()) context.AddMetadata("watchkv-hold", options.hold);
+  if (options.anonymous) return;
+  if (const std::string token = login.token(); !token.empty()) context.AddMetadata("token", token);
+}
 
 // On the asynchronous API, since the blocking one has no deadline for a single read.
-template <typename Response>
-class GrpcStream final : public Stream<Response> {
+class GrpcStream final : public Stream {
  public:
-  template <typename Prepare>
-  GrpcStream(const Prepare& prepare, const std::stop_token& stop)
-      : reader_(prepare(&context_, &queue_)), on_stop_(stop, [this] { Cancel(); }) {}
-
-  ~GrpcStream() override {
-    if (started_ && !finished_) {
-      context_.TryCancel();
-      Finish().IgnoreError();
-    }
+  GrpcStream(GenericStub& stub, const char* method, const Message& request, const Login& login,
+             const std::stop_token& stop)
+      : on_stop_(stop, [this] { Cancel(); }) {
+    AddMetadata(context_, {}, login);
+    // Corked, the start waits for the request and completes nothing of its own.
+    context_.set_initial_metadata_corked(true);
+    reader_ = stub.PrepareCall(&context_, method, &queue_);
+    reader_->StartCall(nullptr);
+    reader_->WriteLast(request, {}, this);
   }
 
-  absl::StatusOr<bool> Next(Response& response, Deadline deadline) override {
-    bool open = true;
-    if (!std::exchange(started_, true)) {
-      reader_->StartCall(this);
-      open = Await(deadline);
-    }
-    if (open) {
-      reader_->Read(&response, this);
-      if (Await(deadline)) return true;
-    }
+  ~GrpcStream() override {
+    if (finished_) return;
+    context_.TryCancel();
+    if (writing_) Await(kNever);
+    Finish().IgnoreError();
+  }
+
+  absl::StatusOr<bool> Next(Message& response, Deadline deadline) override {
+    // If the write has failed, so will the read.
+    if (std::exchange(writing_, false)) Await(deadline);
+    reader_->Read(&response, this);
+    if (Await(deadline)) return true;
     if (absl::Status status = Finish(); !status.ok()) return status;
     return false;
   }
@@ -119,21 +106,17 @@ class GrpcStream final : public Stream<Response> {
 
   grpc::CompletionQueue queue_;
   grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientAsyncReader<Response>> reader_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<Message, Message>> reader_;
   std::stop_callback<std::function<void()>> on_stop_;
-  bool started_ = false;
+  bool writing_ = true;
   bool finished_ = false;
   bool timed_out_ = false;
 };
 
 class GrpcConnection final : public Connection {
  public:
-  explicit GrpcConnection(std::shared_ptr<grpc::Channel> channel)
-      : channel_(std::move(channel)),
-        kv_(channel_),
-        leases_(channel_),
-        native_(channel_),
-        observers_(channel_) {
+  GrpcConnection(std::shared_ptr<grpc::Channel> channel, std::shared_ptr<const Login> login)
+      : channel_(std::move(channel)), stub_(channel_), login_(std::move(login)) {
     channel_->GetState(/*try_to_connect=*/true);
   }
 
@@ -147,122 +130,29 @@ class GrpcConnection final : public Connection {
              channel_->WaitForStateChange(seen, ToGrpc(deadline)));
   }
 
-  absl::Status Call(const etcdserverpb::TxnRequest& request, etcdserverpb::TxnResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(kv_.Txn(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const etcdserverpb::PutRequest& request, etcdserverpb::PutResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(kv_.Put(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const etcdserverpb::CompactionRequest& request,
-                    etcdserverpb::CompactionResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(kv_.Compact(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const etcdserverpb::LeaseGrantRequest& request,
-                    etcdserverpb::LeaseGrantResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(leases_.LeaseGrant(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const etcdserverpb::LeaseRevokeRequest& request,
-                    etcdserverpb::LeaseRevokeResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(leases_.LeaseRevoke(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const etcdserverpb::LeaseTimeToLiveRequest& request,
-                    etcdserverpb::LeaseTimeToLiveResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(leases_.LeaseTimeToLive(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const etcdserverpb::LeaseLeasesRequest& request,
-                    etcdserverpb::LeaseLeasesResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(leases_.LeaseLeases(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const etcdserverpb::LeaseKeepAliveRequest& request,
-                    etcdserverpb::LeaseKeepAliveResponse& response,
-                    const CallOptions& options) override {
-    Context context(options);
-    const auto stream = leases_.LeaseKeepAlive(context.get());
-    stream->WriteLast(request, {});
-    const bool answered = stream->Read(&response);
-    absl::Status status = FromGrpc(stream->Finish());
-    return answered || !status.ok() ? status : absl::UnavailableError("the renewal got no answer");
-  }
-
-  absl::Status Call(const v1::ListRequest& request, v1::ListResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(native_.List(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const v1::AcknowledgeRequest& request, v1::AcknowledgeResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(native_.Acknowledge(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const v1::KeepAliveRequest& request, v1::KeepAliveResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(native_.KeepAlive(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const v1::DetachRequest& request, v1::DetachResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(native_.Detach(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const v1::CreateObserverRequest& request, v1::CreateObserverResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(observers_.Create(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const v1::DeleteObserverRequest& request, v1::DeleteObserverResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(observers_.Delete(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const v1::ListObserversRequest& request, v1::ListObserversResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(observers_.List(Context(options).get(), request, &response));
-  }
-
-  absl::Status Call(const v1::CompleteRequest& request, v1::CompleteResponse& response,
-                    const CallOptions& options) override {
-    return FromGrpc(observers_.Complete(Context(options).get(), request, &response));
-  }
-
-  std::unique_ptr<Stream<etcdserverpb::RangeStreamResponse>> Open(
-      const etcdserverpb::RangeRequest& request) override {
-    const auto prepare = [&](grpc::ClientContext* context, grpc::CompletionQueue* queue) {
-      return kv_.PrepareAsyncRangeStream(context, request, queue);
-    };
-    return std::make_unique<GrpcStream<etcdserverpb::RangeStreamResponse>>(prepare,
-                                                                           std::stop_token());
-  }
-
-  std::unique_ptr<Stream<v1::WatchResponse>> Open(const v1::WatchRequest& request,
-                                                  const std::stop_token& stop) override {
-    const auto prepare = [&](grpc::ClientContext* context, grpc::CompletionQueue* queue) {
-      return native_.PrepareAsyncWatch(context, request, queue);
-    };
-    return std::make_unique<GrpcStream<v1::WatchResponse>>(prepare, stop);
-  }
-
-  std::unique_ptr<Stream<v1::WorkResponse>> Open(const v1::WorkRequest& request) override {
-    const auto prepare = [&](grpc::ClientContext* context, grpc::CompletionQueue* queue) {
-      return observers_.PrepareAsyncWork(context, request, queue);
-    };
-    return std::make_unique<GrpcStream<v1::WorkResponse>>(prepare, std::stop_token());
+  absl::Status CallMethod(const char* method, const Message& request, Message& response,
+                          const CallOptions& options) override {
+    grpc::CompletionQueue queue;
+    grpc::ClientContext context;
+    context.set_deadline(ToGrpc(options.deadline));
+    AddMetadata(context, options, *login_);
+    const std::stop_callback on_stop(options.stop, [&] { context.TryCancel(); });
+    const auto call = stub_.PrepareUnaryCall(&context, method, request, &queue);
+    call->StartCall();
+    grpc::Status status;
+    call->Finish(&response, &status, this);
+    void* tag = nullptr;
+    bool ok = false;
+    queue.Next(&tag, &ok);
+    return FromGrpc(status);
   }
 
  private:
+  std::unique_ptr<Stream> OpenMethod(const char* method, const Message& request,
+                                     const std::stop_token& stop) override {
+    return std::make_unique<GrpcStream>(stub_, method, request, *login_, stop);
+  }
+
   static State Classify(grpc_connectivity_state state) {
     if (state == GRPC_CHANNEL_READY) return State::kReady;
     if (state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) return State::kConnecting;
@@ -270,10 +160,8 @@ class GrpcConnection final : public Connection {
   }
 
   std::shared_ptr<grpc::Channel> channel_;
-  etcdserverpb::KV::Stub kv_;
-  etcdserverpb::Lease::Stub leases_;
-  v1::WatchKV::Stub native_;
-  v1::Observers::Stub observers_;
+  GenericStub stub_;
+  std::shared_ptr<const Login> login_;
 };
 
 class GrpcPoller final : public Poller {
@@ -291,10 +179,10 @@ class GrpcPoller final : public Poller {
 
 }  // namespace
 
-std::shared_ptr<Connection> Connection::Dial(const Endpoint& endpoint,
-                                             std::chrono::milliseconds keepalive) {
-  return std::make_shared<GrpcConnection>(grpc::CreateCustomChannel(
-      endpoint.target, grpc::InsecureChannelCredentials(), Arguments(endpoint, keepalive)));
+std::shared_ptr<Connection> Connection::Dial(const Endpoint& endpoint, const Dialing& dialing) {
+  auto channel = MakeChannel(endpoint, dialing.tls, Arguments(dialing.keepalive));
+  if (!channel.ok()) return nullptr;
+  return std::make_shared<GrpcConnection>(*std::move(channel), dialing.login);
 }
 
 std::unique_ptr<Poller> Poller::Start() { return std::make_unique<GrpcPoller>(); }

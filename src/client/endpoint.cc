@@ -3,12 +3,15 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/strip.h>
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <sys/un.h>
 
 #include <algorithm>
+
+#include "client/tls.h"
 
 namespace watchkv::inline client {
 namespace {
@@ -38,20 +41,33 @@ std::string SocketTarget(absl::string_view path) {
 
 }  // namespace
 
-absl::StatusOr<Endpoint> ParseEndpoint(const std::string& url) {
+absl::StatusOr<Endpoint> ParseEndpoint(const std::string& url, const TlsOptions& tls) {
   const auto invalid = [&](absl::string_view why) {
     return absl::InvalidArgumentError(absl::StrCat("bad endpoint \"", url, "\": ", why));
   };
   absl::string_view rest = absl::StripAsciiWhitespace(url);
-  if (absl::ConsumePrefix(&rest, "unix://")) {
+  if (const bool secure = absl::ConsumePrefix(&rest, "unixs://");
+      secure || absl::ConsumePrefix(&rest, "unix://")) {
     constexpr size_t kLongestPath = sizeof(sockaddr_un::sun_path) - 1;
     if (rest.empty() || rest.size() > kLongestPath) {
       return invalid(absl::StrCat("a socket's path must have 1 to ", kLongestPath, " bytes"));
     }
-    return Endpoint{absl::StrCat("unix://", rest), SocketTarget(rest), true};
+    const std::string address = absl::StrCat(secure ? "unixs://" : "unix://", rest);
+    return Endpoint{.url = address,
+                    .address = address,
+                    .target = SocketTarget(rest),
+                    .local = true,
+                    .tls = secure};
   }
-  absl::ConsumePrefix(&rest, "http://");
-  if (absl::StrContains(rest, "://")) return invalid("only http:// and unix:// are supported");
+  const bool has_certificates = tls != TlsOptions();
+  const bool secure = absl::ConsumePrefix(&rest, "https://") || has_certificates;
+  // Whoever names certificates does not mean a password to go in the clear.
+  if (absl::ConsumePrefix(&rest, "http://") && secure) {
+    return invalid("certificates need an https:// address");
+  }
+  if (absl::StrContains(rest, "://")) {
+    return invalid("only http://, https://, unix:// and unixs:// are supported");
+  }
   absl::ConsumeSuffix(&rest, "/");
 
   int port = kDefaultPort;
@@ -62,15 +78,46 @@ absl::StatusOr<Endpoint> ParseEndpoint(const std::string& url) {
     rest = rest.substr(0, colon);
   }
 
-  const std::string host(rest);
-  const std::string address = absl::StrCat(host, ":", port);
-  if (IsHostName(host)) return Endpoint{address, "dns:///" + address, IsLoopbackName(host)};
+  const std::string address = absl::StrCat(rest, ":", port);
+  const bool bracketed = absl::StartsWith(rest, "[") && absl::EndsWith(rest, "]");
+  const std::string host(bracketed ? rest.substr(1, rest.size() - 2) : rest);
   in6_addr ip{};
-  if (absl::ConsumePrefix(&rest, "[") && absl::ConsumeSuffix(&rest, "]") &&
-      inet_pton(AF_INET6, std::string(rest).c_str(), &ip) == 1) {
-    return Endpoint{address, "dns:///" + address, IN6_IS_ADDR_LOOPBACK(&ip)};
+  if (bracketed ? inet_pton(AF_INET6, host.c_str(), &ip) != 1 : !IsHostName(host)) {
+    return invalid("expected http://HOST:PORT");
   }
-  return invalid("expected http://HOST:PORT");
+  return Endpoint{.url = absl::StrCat(secure ? "https://" : "http://", address),
+                  .address = address,
+                  .target = "dns:///" + address,
+                  .host = host,
+                  .port = port,
+                  .local = IN6_IS_ADDR_LOOPBACK(&ip) || IsLoopbackName(host),
+                  .tls = secure};
+}
+
+absl::StatusOr<std::vector<Endpoint>> ParseEndpoints(const std::vector<std::string>& urls,
+                                                     const TlsOptions& tls) {
+  if (urls.empty()) return absl::InvalidArgumentError("no endpoint is given");
+  std::vector<Endpoint> endpoints;
+  for (const std::string& url : urls) {
+    absl::StatusOr<Endpoint> endpoint = ParseEndpoint(url, tls);
+    if (!endpoint.ok()) return endpoint.status();
+    endpoints.push_back(*std::move(endpoint));
+  }
+  if (tls == TlsOptions()) return endpoints;
+  if (absl::Status status = ReadPems(tls).status(); !status.ok()) return status;
+  return endpoints;
+}
+
+absl::Status Unreachable(const std::vector<Endpoint>& endpoints, const std::vector<bool>& refused,
+                         const TlsOptions& tls, Deadline deadline) {
+  for (size_t at = 0; at < refused.size(); ++at) {
+    const std::string cause = refused[at] ? ExplainFailure(endpoints[at], tls, deadline) : "";
+    if (cause.empty()) continue;
+    return absl::UnavailableError(
+        absl::StrCat("cannot connect: ", endpoints[at].address, " ", cause));
+  }
+  const auto address = [](std::string* out, const Endpoint& each) { *out += each.address; };
+  return absl::UnavailableError("no server answers at " + absl::StrJoin(endpoints, ", ", address));
 }
 
 }  // namespace watchkv::inline client

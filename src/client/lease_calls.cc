@@ -12,18 +12,20 @@ absl::Status NoLease() { return absl::NotFoundError("requested lease not found")
 }  // namespace
 
 absl::StatusOr<Renewal> Renew(Connector& connector, LeaseId lease, Deadline deadline,
-                              std::chrono::milliseconds patience, const std::stop_token& stop) {
+                              std::optional<std::chrono::milliseconds> patience,
+                              const std::stop_token& stop) {
   etcdserverpb::LeaseKeepAliveRequest request;
   request.set_id(lease);
   etcdserverpb::LeaseKeepAliveResponse response;
   Deadline sent;
-  const auto attempt = [&](Connection& connection, Deadline) {
+  const auto attempt = [&](Connection& connection, Deadline by) {
     sent = Clock::now();
-    return connection.Call(request, response,
-                           {.deadline = std::min(deadline, After(patience)), .stop = stop});
+    return connection.Call(request, response, {.deadline = by, .stop = stop});
   };
   // Renewing twice does no harm, so it is retried as a read is.
-  if (absl::Status status = connector.Read(deadline, attempt, stop); !status.ok()) return status;
+  absl::Status status = patience ? connector.Renew(deadline, *patience, attempt, stop)
+                                 : connector.Read(deadline, attempt, stop);
+  if (!status.ok()) return status;
   if (response.ttl() <= 0) return NoLease();
   return Renewal{sent, seconds(response.ttl())};
 }
@@ -39,7 +41,7 @@ absl::StatusOr<Lease> Client::GrantLease(seconds ttl) const {
 }
 
 absl::StatusOr<Lease> Client::RenewLease(LeaseId lease) const {
-  const absl::StatusOr<Renewal> renewal = Renew(*connector_, lease, After(timeout_), timeout_, {});
+  const absl::StatusOr<Renewal> renewal = Renew(*connector_, lease, After(timeout_));
   if (!renewal.ok()) return renewal.status();
   return Lease{lease, renewal->ttl};
 }

@@ -10,9 +10,10 @@ struct Renewal {
   std::chrono::seconds ttl{0};
 };
 
-// Renews once, with retries until `deadline`. An endpoint that is silent for `patience` is left
-// for the next. kNotFound if the lease has ended.
+// Renews once, with retries until `deadline`. With `patience`, as Connector::Renew does.
+// kNotFound if the lease has ended.
 absl::StatusOr<Renewal> Renew(Connector& connector, LeaseId lease, Deadline deadline,
-                              std::chrono::milliseconds patience, const std::stop_token& stop);
+                              std::optional<std::chrono::milliseconds> patience = {},
+                              const std::stop_token& stop = {});
 
 }  // namespace watchkv::inline client

@@ -59,7 +59,7 @@ class LeaseHandle::Keeper : public std::enable_shared_from_this<Keeper> {
     absl::Status failure;
     while (SleepUntil(tenure_.last_heard() + interval_, stop) && tenure_.Holds()) {
       for (Backoff backoff; !(failure = RenewOnce(stop)).ok();) {
-        if (absl::IsNotFound(failure)) return failure;
+        if (absl::IsNotFound(failure) || IsDenial(failure)) return failure;
         if (!backoff.Pause(tenure_.good_until(), stop)) return TimedOut(failure);
       }
     }
@@ -68,7 +68,7 @@ class LeaseHandle::Keeper : public std::enable_shared_from_this<Keeper> {
 
   absl::Status RenewOnce(const std::stop_token& stop) {
     const absl::StatusOr<Renewal> renewal =
-        Renew(connector_, lease_.id, tenure_.good_until(), interval_, stop);
+        Renew(connector_, lease_.id, tenure_.good_until(), interval_ / 2, stop);
     if (!renewal.ok()) return renewal.status();
     tenure_.Extend(renewal->sent, TermOf(*renewal));
     freshness_.Set(tenure_.good_until());
@@ -125,7 +125,7 @@ absl::Status LeaseHandle::Revoke() {
 }
 
 absl::StatusOr<LeaseHandle> Client::KeepLease(LeaseId lease, LeaseLostCallback on_lost) const {
-  const absl::StatusOr<Renewal> first = Renew(*connector_, lease, After(timeout_), timeout_, {});
+  const absl::StatusOr<Renewal> first = Renew(*connector_, lease, After(timeout_));
   if (!first.ok()) return first.status();
   LeaseHandle handle;
   handle.keeper_ = std::make_shared<LeaseHandle::Keeper>(*this, *connector_, lease, *first);

@@ -11,16 +11,52 @@ using std::chrono::milliseconds;
 // Nobody reads the stream while the callback runs, so the connection is looked at this often.
 constexpr milliseconds kLookInterval{100};
 
-Session::Session(Connector& connector, Terms terms, Freshness& freshness, OnLost on_lost)
+Session::Session(Connector& connector, Terms terms, Freshness& freshness, OnLost on_lost,
+                 OnMoved on_moved)
     : connector_(connector),
-      terms_(std::move(terms)),
+      terms_(terms),
       freshness_(freshness),
-      on_lost_(std::move(on_lost)) {}
+      on_lost_(std::move(on_lost)),
+      on_moved_(std::move(on_moved)) {}
 
 Session::~Session() {
   keeper_.request_stop();
   keeper_.join();
   freshness_.Set(Deadline::min());
+}
+
+void Session::CarriedBy(std::shared_ptr<Connection> connection) {
+  const std::lock_guard lock(mutex_);
+  carrier_ = std::move(connection);
+}
+
+Deadline Session::GoodUntil() {
+  const std::lock_guard lock(mutex_);
+  return tenure_.good_until();
+}
+
+absl::Status Session::Persist(Connector::Attempt attempt, const std::stop_token& stop) {
+  // A slow answer is better than none if there is nobody else to ask.
+  const milliseconds patience = terms_.timeout / (connector_.endpoints().size() > 1 ? 4 : 1);
+  return connector_.Renew(GoodUntil(), patience, attempt, stop);
+}
+
+template <typename Request, typename Response>
+auto Session::Renewing(const Request& request, Response& response, const std::stop_token& stop) {
+  return [&, stop](Connection& connection, Deadline deadline) {
+    const Deadline sent = Clock::now();
+    absl::Status status = connection.Call(request, response, {.deadline = deadline, .stop = stop});
+    if (!status.ok()) return status;
+    std::unique_lock lock(mutex_);
+    tenure_.Extend(sent, milliseconds(response.remaining_ms()));
+    Publish();
+    // A snapshot cannot be resumed, so its stream is left to finish or to break.
+    if (!synced_ || !carrier_ || carrier_.get() == &connection) return status;
+    carrier_ = nullptr;
+    lock.unlock();
+    on_moved_();
+    return status;
+  };
 }
 
 absl::Status Session::Check() {
@@ -76,11 +112,8 @@ absl::StatusOr<TxnResult> Session::Acknowledge(const std::string& hold, const Tx
   request.set_hold(hold);
   v1::AcknowledgeResponse response;
   absl::Status status = Encode(txn, *request.mutable_txn());
-  if (status.ok()) status = Call(request, response, {});
+  if (status.ok()) status = connector_.Write(GoodUntil(), Renewing(request, response, {}));
   if (!status.ok()) {
-    if (IsInterruption(status)) {
-      status = absl::UnknownError(absl::StrCat("outcome unknown: ", status.message()));
-    }
     Lose({status.code(), absl::StrCat("the acknowledgement failed: ", status.message())})
         .IgnoreError();
     return status;
@@ -106,19 +139,18 @@ Deadline Session::NextKeepAlive() const {
 
 void Session::Keep(const std::stop_token& stop) {
   while (!stop.stop_requested() && Check().ok()) {
-    // grpc++ would quietly connect again, and keep alive a session whose stream is dead.
-    if (terms_.connection->state() != Connection::State::kReady) {
-      return Lose(absl::UnavailableError("the connection broke")).IgnoreError();
-    }
     std::unique_lock lock(mutex_);
+    // Then a keep-alive finds out at once whether any member is left.
+    const bool broke = carrier_ && carrier_->state() != Connection::State::kReady;
+    if (broke) carrier_ = nullptr;
     absl::Status status;
     if (!unacknowledged_.empty()) {
       v1::AcknowledgeRequest request;
       v1::AcknowledgeResponse response;
       request.set_hold(std::exchange(unacknowledged_, {}));
       lock.unlock();
-      status = Call(request, response, stop);
-    } else if (const Deadline due = NextKeepAlive(); Clock::now() < due) {
+      status = Persist(Renewing(request, response, stop), stop);
+    } else if (const Deadline due = NextKeepAlive(); !broke && Clock::now() < due) {
       wake_.wait_until(lock, stop, std::min({due, tenure_.good_until(), After(kLookInterval)}),
                        [&] { return !unacknowledged_.empty() || NextKeepAlive() < due; });
     } else {
@@ -127,29 +159,12 @@ void Session::Keep(const std::stop_token& stop) {
       request.set_session(terms_.id);
       request.set_snapshot_keys_handled(keys_reported_ = keys_handled_);
       lock.unlock();
-      status = Call(request, response, stop);
+      status = Persist(Renewing(request, response, stop), stop);
     }
     // A call that ran out of time is better explained by Check.
     if (status.ok() || stop.stop_requested() || absl::IsDeadlineExceeded(status)) continue;
     if (Check().ok()) Lose(status).IgnoreError();
   }
-}
-
-template <typename Request, typename Response>
-absl::Status Session::Call(const Request& request, Response& response,
-                           const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  const CallOptions options{.deadline = tenure_.good_until(), .stop = stop};
-  lock.unlock();
-  const Deadline sent = Clock::now();
-  absl::Status status = terms_.connection->Call(request, response, options);
-  if (IsInterruption(status) && !stop.stop_requested()) connector_.Abandon(*terms_.connection);
-
-  lock.lock();
-  if (!status.ok()) return status;
-  tenure_.Extend(sent, milliseconds(response.remaining_ms()));
-  Publish();
-  return status;
 }
 
 }  // namespace watchkv::inline client

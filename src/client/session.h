@@ -13,12 +13,11 @@
 namespace watchkv::inline client {
 
 // One attachment of a sync watch. Its thread sends the acknowledgements and keep-alives, and
-// declares it lost before the server may evict it. A loss is final. Safe to share between threads.
+// declares it lost before the server may evict it. Any member takes those calls, so it outlasts a
+// connection. A loss is final. Safe to share between threads.
 class Session {
  public:
   struct Terms {
-    // The one that carries the watch, so that the session's calls fail when its stream does.
-    std::shared_ptr<Connection> connection;
     std::uint64_t id = 0;
     std::chrono::milliseconds timeout{};
     // When the request to attach was sent.
@@ -26,9 +25,17 @@ class Session {
   };
   // Runs once, on the thread that finds the loss. The destructor waits for it.
   using OnLost = std::function<void(const absl::Status&)>;
+  // The stream's member no longer takes the session's calls, and another does.
+  using OnMoved = std::function<void()>;
 
-  Session(Connector& connector, Terms terms, Freshness& freshness, OnLost on_lost);
+  Session(Connector& connector, Terms terms, Freshness& freshness, OnLost on_lost,
+          OnMoved on_moved);
   ~Session();
+
+  // Names the connection that has the watch's stream.
+  void CarriedBy(std::shared_ptr<Connection> connection);
+  // Repeats `attempt`, on any member, for no longer than the session lasts.
+  absl::Status Persist(Connector::Attempt attempt, const std::stop_token& stop);
 
   // Gives the reason if it is lost.
   absl::Status Check();
@@ -47,9 +54,10 @@ class Session {
 
  private:
   void Keep(const std::stop_token& stop);
-  // Waits for no longer than the session lasts, and extends it by the answer.
+  // An attempt that extends the session by its answer. It refers to its arguments.
   template <typename Request, typename Response>
-  absl::Status Call(const Request& request, Response& response, const std::stop_token& stop);
+  auto Renewing(const Request& request, Response& response, const std::stop_token& stop);
+  Deadline GoodUntil();
 
   // These need `mutex_`.
   Deadline NextKeepAlive() const;
@@ -61,11 +69,14 @@ class Session {
   // Until when the watch is sure to have handled every write that has returned.
   Freshness& freshness_;
   const OnLost on_lost_;
+  const OnMoved on_moved_;
 
   std::mutex mutex_;
   std::condition_variable_any wake_;
   absl::Status loss_;
   Tenure tenure_{terms_.asked, terms_.timeout};
+  // Null while the stream is known to need another.
+  std::shared_ptr<Connection> carrier_;
   bool synced_ = false;
   std::string unacknowledged_;
   std::uint64_t keys_handled_ = 0;

@@ -27,12 +27,27 @@ Watcher::Watcher(std::shared_ptr<Connector> connector, std::chrono::milliseconds
 
 bool Watcher::RunsThisThread(const std::stop_token& stop) { return own_watch == stop; }
 
+void Watcher::SetStream(std::unique_ptr<Stream> stream) {
+  const std::lock_guard lock(stream_mutex_);
+  stream_.swap(stream);
+}
+
+void Watcher::CancelStream() {
+  const std::lock_guard lock(stream_mutex_);
+  if (stream_) stream_->Cancel();
+}
+
+absl::Status Watcher::Open(Connection& connection, Deadline deadline) {
+  connection_ = connection.shared_from_this();
+  SetStream(connection.Open(request_, stop_));
+  return stream_->Receive(response_, deadline);
+}
+
 absl::Status Watcher::Attach() {
   Session::Terms terms;
   const auto attempt = [&](Connection& connection, Deadline deadline) {
-    terms = {.connection = connection.shared_from_this(), .asked = Clock::now()};
-    stream_ = connection.Open(request_, stop_);
-    return stream_->Receive(response_, deadline);
+    terms.asked = Clock::now();
+    return Open(connection, deadline);
   };
   absl::Status status = connector_->Read(After(timeout_), attempt, stop_);
   if (ShouldResync(status)) {
@@ -42,7 +57,7 @@ absl::Status Watcher::Attach() {
   if (status.ok() && response_.type() == v1::WatchResponse::ATTACHED) {
     terms.id = response_.session();
     terms.timeout = std::chrono::milliseconds(response_.ack_timeout_ms());
-    terms_ = std::move(terms);
+    terms_ = terms;
   }
   return status;
 }
@@ -51,13 +66,14 @@ void Watcher::Run() {
   own_watch = stop_;
   absl::Status status;
   while (status.ok()) status = Recover(Follow());
-  stream_ = nullptr;
+  SetStream(nullptr);
   if (options_.mode == WatchMode::kSync) Detach();
   Tell({.type = Type::kEnded, .status = failure_.ok() ? status : failure_});
 }
 
 absl::Status Watcher::Follow() {
-  if (options_.mode == WatchMode::kSync) BeginSession();
+  if (options_.mode == WatchMode::kSync && !session_) BeginSession();
+  if (session_) session_->CarriedBy(connection_);
   while (true) {
     absl::Status status = DeliverResponse();
     status.Update(failure_);
@@ -68,7 +84,10 @@ absl::Status Watcher::Follow() {
 }
 
 absl::Status Watcher::Recover(const absl::Status& why) {
-  const bool disconnected = !session_ && failure_.ok() && IsInterruption(why);
+  if (IsNoLeader(why)) connector_->Blame(*connection_, why);
+  const bool interrupted = failure_.ok() && (IsInterruption(why) || WantsLogin(why));
+  if (interrupted && session_ && ResumeSession()) return absl::OkStatus();
+  const bool disconnected = interrupted && !session_;
   if (session_) {
     const absl::Status reason = session_->Lose(why);
     session_.reset();
@@ -87,8 +106,19 @@ absl::Status Watcher::Recover(const absl::Status& why) {
   return status;
 }
 
+bool Watcher::ResumeSession() {
+  session_->CarriedBy(nullptr);
+  if (!synced_ || !session_->Check().ok() || !backoff_.Pause(kNever, stop_)) return false;
+  request_.set_replaces_session(terms_.id);
+  const auto attempt = [this](Connection& connection, Deadline deadline) {
+    return Open(connection, deadline);
+  };
+  // A loss between two streams has cancelled neither, hence the second look.
+  return session_->Persist(attempt, stop_).ok() && session_->Check().ok();
+}
+
 absl::Status Watcher::Reattach() {
-  stream_ = nullptr;
+  SetStream(nullptr);
   while (backoff_.Pause(kNever, stop_)) {
     absl::Status status = Attach();
     if (!IsInterruption(status) && !absl::IsResourceExhausted(status)) return status;
@@ -109,11 +139,12 @@ void Watcher::StartOver() {
 }
 
 void Watcher::BeginSession() {
-  session_.emplace(*connector_, terms_, *freshness_, [this](const absl::Status& reason) {
+  const auto on_lost = [this](const absl::Status& reason) {
     own_watch = stop_;
-    stream_->Cancel();
+    CancelStream();
     if (options_.on_lost && !stop_.stop_requested()) options_.on_lost(reason);
-  });
+  };
+  session_.emplace(*connector_, terms_, *freshness_, on_lost, [this] { CancelStream(); });
 }
 
 void Watcher::Detach() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <stop_token>
 
@@ -35,6 +36,13 @@ class Watcher {
   // Attaches again after a stream that ended for this reason, or returns why the watch is over.
   absl::Status Recover(const absl::Status& why);
   absl::Status Reattach();
+  // Goes on with the session's stream on whichever member answers. Returns whether that worked.
+  bool ResumeSession();
+  // Opens a stream and reads its first response.
+  absl::Status Open(Connection& connection, Deadline deadline);
+  void SetStream(std::unique_ptr<Stream> stream);
+  // From the session's threads.
+  void CancelStream();
   bool ShouldResync(const absl::Status& why) const;
   // Makes the next stream begin with kReset and a snapshot.
   void StartOver();
@@ -59,7 +67,11 @@ class Watcher {
 
   // Its `resume` stands just after the last response delivered.
   v1::WatchRequest request_;
-  std::unique_ptr<Stream<v1::WatchResponse>> stream_;
+  // Guards the replacement of `stream_`, which the watch's own thread may use without it.
+  std::mutex stream_mutex_;
+  std::unique_ptr<Stream> stream_;
+  // The one that carries `stream_`.
+  std::shared_ptr<Connection> connection_;
   v1::WatchResponse response_;
   // kSync: of the newest session, which may be lost.
   Session::Terms terms_;

@@ -17,7 +17,7 @@ using Work = v1::WorkResponse::Work;
 // stream ends, the claims that ended with it are dropped instead of run a second time.
 class Claims {
  public:
-  explicit Claims(Stream<v1::WorkResponse>& stream) : stream_(stream) {}
+  explicit Claims(Stream& stream) : stream_(stream) {}
   ~Claims() { End(absl::CancelledError()); }
 
   // Waits for one. Fails with the reason that the stream ended, or on `stop`.
@@ -58,7 +58,7 @@ class Claims {
     }
   }
 
-  Stream<v1::WorkResponse>& stream_;
+  Stream& stream_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::deque<Work> queue_;
@@ -68,7 +68,8 @@ class Claims {
 };
 
 bool IsWorthRejoining(const absl::Status& why) {
-  return IsInterruption(why) || absl::IsAborted(why) || absl::IsResourceExhausted(why);
+  return IsInterruption(why) || absl::IsAborted(why) || absl::IsResourceExhausted(why) ||
+         WantsLogin(why);
 }
 
 }  // namespace
@@ -92,14 +93,19 @@ absl::Status Worker::Run() {
     options_.on_event({.type = WorkerEvent::Type::kJoined});
     status = Serve();
     if (stop_.stop_requested() || !IsWorthRejoining(status)) return status;
+    if (IsNoLeader(status)) connector_.Blame(*connection_, status);
     options_.on_event({.type = WorkerEvent::Type::kLeft, .status = status});
-    while (IsWorthRejoining(status) && backoff_.Pause(kNever, stop_)) status = Join();
+    do {
+      if (!backoff_.Pause(kNever, stop_)) break;
+      status = Join();
+    } while (IsWorthRejoining(status) && !IsDenial(status));
   }
   return stop_.stop_requested() ? absl::OkStatus() : status;
 }
 
 absl::Status Worker::Join() {
   const auto attempt = [this](Connection& connection, Deadline deadline) {
+    connection_ = connection.shared_from_this();
     stream_ = connection.Open(request_);
     // Only for now: later the stream must outlast a stop, to keep the claims being completed.
     const std::stop_callback on_stop(stop_, [this] { stream_->Cancel(); });

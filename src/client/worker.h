@@ -29,7 +29,9 @@ class Worker {
   const WorkCallback& callback_;
   const std::stop_token stop_;
   v1::WorkRequest request_;
-  std::unique_ptr<Stream<v1::WorkResponse>> stream_;
+  std::unique_ptr<Stream> stream_;
+  // The one that carries `stream_`.
+  std::shared_ptr<Connection> connection_;
   Backoff backoff_;
 };
 

@@ -35,6 +35,7 @@ def test_version(lonely_cli):
 @pytest.mark.parametrize(
     "name",
     ["", "serve", *(line.split()[0] for line in CLIENT_COMMANDS)]
+    + ["status", "member", "move-leader"]
     + [f"observer {action}" for action in ("create", "list", "delete", "run")],
 )
 def test_help_shows_examples(lonely_cli, name):
@@ -54,7 +55,7 @@ def test_help_shows_examples(lonely_cli, name):
         ("get k --rev 99999999999999999999", "--rev"),
         ("get k --timeout 5", "duration"),
         ("get k --timeout 0s", "duration"),
-        ("get k --endpoints https://127.0.0.1:1", "only http://"),
+        ("get k --endpoints ftp://127.0.0.1:1", "only http://"),
         ("get k --endpoints 127.0.0.1:99999", "port"),
         ("get k --endpoints ,", "bad endpoint"),
         ("get k --endpoints unix://", "socket's path"),
@@ -81,6 +82,11 @@ def test_help_shows_examples(lonely_cli, name):
         ("watch k --interval 1s", "--mode latest"),
         ("watch k --mode latest --ack-timeout 1s", "--mode sync"),
         ("watch k --mode sync --from 2", "--from"),
+        ("member", "subcommand"),
+        ("member add d", "--peer-urls"),
+        ("member add a=b --peer-urls http://127.0.0.1:1", "no comma or equals sign"),
+        ("member remove", "MEMBER"),
+        ("move-leader", "MEMBER"),
         ("observer", "subcommand"),
         ("observer frobnicate", "unknown subcommand: frobnicate"),
         ("observer create o", "KEY is required; see watchkv observer create --help"),

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -37,8 +38,8 @@ def migrate(etcd_server, target, background):
     def once(*flags, url=etcd_server.url, **options):
         return cli(*usual, "--from", url, "--once", *flags, **options)
 
-    def follow(*flags):
-        job = cli.start(*usual, "--from", etcd_server.url, *flags)
+    def follow(*flags, url=etcd_server.url):
+        job = cli.start(*usual, "--from", url, *flags)
         await_note(job, b"following changes")
         return job
 
@@ -77,6 +78,7 @@ def test_keys_keep_their_revisions_versions_and_leases(source, target, migrate):
     result = migrate()
     assert result.stderr == b""
     expected = {"keys": 3_008, "leases": 2, "revision": last, "source_revision": last}
+    expected |= {"auth": False, "users": 0, "roles": 0, "without_password": []}
     assert json.loads(result.stdout) == expected
     assert sorted(path.name for path in target.data_dir.iterdir()) == ["FORMAT", "log", "store"]
     copy = assert_same(source, target)
@@ -283,12 +285,56 @@ def test_never_overwrites_a_store(source, target, migrate):
     assert target.start().connect().get(b"mine") == b"1"
 
 
-def test_says_when_the_source_has_auth_on(etcd_server, background, target, migrate):
-    etcdctl = Etcdctl(etcd_server.url, background)
-    etcdctl("user", "add", "root:secret")
-    etcdctl("auth", "enable")
-    assert "has authentication on" in failure(migrate(check=False))
+@pytest.fixture
+def guarded(make_server, background):
+    """An etcd with authentication on, whose tokens last a second. Gives it, and root's etcdctl."""
+    etcd = make_server("--bcrypt-cost=4", "--auth-token-ttl=1", kind=Etcd).start()
+    etcdctl = Etcdctl(etcd.url, background)
+    for line in [
+        "put /a v",
+        "user add root:secret",
+        "user add alice:hers",
+        "role add a",
+        "role grant-permission a read /a --prefix",
+        "role grant-permission a write /b",
+        "user grant-role alice a",
+        "auth enable",
+    ]:
+        etcdctl(*line.split())
+    return etcd, lambda *line: etcdctl("--user=root:secret", *line)
+
+
+def test_users_and_roles_come_along_and_the_copy_stays_closed(guarded, background, target, migrate):
+    etcd, old_root = guarded
+    assert "pass --user" in failure(migrate(url=etcd.url, check=False))
+    assert "role root" in failure(migrate("--user=alice:hers", url=etcd.url, check=False))
+    assert "wrong user name" in failure(migrate("--user=root:x", url=etcd.url, check=False))
     assert not target.data_dir.exists()
+
+    job = migrate.follow("--user=root:secret", url=etcd.url)
+    # Long enough for its token to run out, which nothing shows from outside.
+    time.sleep(2.5)
+    old_root("user", "add", "late", "--no-password")
+    assert job.end(signal.SIGTERM) == 0
+    summary = json.loads(job.stdout())
+    assert (summary["auth"], summary["without_password"]) == (True, ["alice", "late"])
+    assert b"authentication is on" in job.stderr() and b"alice, late" in job.stderr()
+
+    cli, etcdctl = Cli(target.start().url, background), Etcdctl(target.url, background)
+    for line in ["user list", "role list", "user get alice", "role get a"]:
+        assert etcdctl("--user=root:secret", *line.split()).stdout == old_root(*line.split()).stdout
+    assert "no user is given" in failure(cli("get", "/a", check=False))
+    for guess in ["alice:hers", "alice:"]:
+        assert "cannot log in" in failure(cli("get", "/a", "--user", guess, check=False))
+    etcdctl("--user=root:secret", "user", "passwd", "alice", "--interactive=false", stdin=b"new\n")
+    assert cli("get", "/a", "--user=alice:new").stdout == b"v"
+    assert "permission denied" in failure(cli("put", "/a", "w", "--user=alice:new", check=False))
+
+
+def test_only_drop_auth_makes_an_open_copy(guarded, target, migrate):
+    result = migrate("--user=root:secret", "--drop-auth", url=guarded[0].url)
+    assert b"open to anyone" in result.stderr
+    assert target.start().connect().get(b"/a") == b"v"
 
 
 def test_a_wrong_address_leaves_no_folder_and_the_next_is_tried(etcd_server, target, migrate):
@@ -312,7 +358,7 @@ def test_an_etcd_that_demands_a_client_certificate(tmp_path, make_server, target
         source = etcd.start().connect()
         source.put(b"k", b"v")
         wait_until(lambda: "serving client traffic securely" in etcd.log(), "etcd served TLS")
-        assert b"certificates" in migrate("--cacert", cert, url=url, check=False).stderr
+        assert b"demands a client certificate" in migrate("--cacert", cert, url=url, check=False).stderr
         migrate("--cacert", cert, "--cert", cert, "--key", key, url=url)
     assert_same(source, target)
 

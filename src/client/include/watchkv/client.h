@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "watchkv/cluster.h"
+#include "watchkv/credentials.h"
 #include "watchkv/lease.h"
 #include "watchkv/observer.h"
 #include "watchkv/selector.h"
@@ -23,24 +25,32 @@ namespace watchkv::inline client {
 class Connector;
 
 struct ClientOptions {
-  // Members of one store, each as [http://]HOST[:PORT] or unix://PATH. They are tried in order.
-  std::vector<std::string> endpoints{"http://127.0.0.1:2379"};
+  // Members of one store, each as [http[s]://]HOST[:PORT] or unix[s]://PATH. They are tried in
+  // order. One with no scheme has TLS if any of `tls` is set.
+  std::vector<std::string> endpoints{"127.0.0.1:2379"};
   // For a whole call, retries included; for Scan, for each piece; for Watch, for attaching.
   std::chrono::milliseconds timeout = std::chrono::seconds(5);
   // When every endpoint refuses, keep trying until the timeout instead of failing at once.
   bool wait_for_server = false;
-  // A silent server is pinged after this long, and given up after as long again.
-  std::chrono::milliseconds keepalive = std::chrono::seconds(5);
+  // A silent server is pinged after this long, and given up after as long again. Unset: 5 s, or
+  // 1.5 s if there is another endpoint to turn to.
+  std::optional<std::chrono::milliseconds> keepalive;
+  TlsOptions tls;
+  // The client logs in by itself, and again whenever its token is no longer good.
+  LoginOptions login;
 };
 
 // Safe to share between threads. Copies are cheap and share one connection.
 //
-// Reads are retried until the timeout. A write is sent at most once. Failures:
-//   kUnavailable       no server could be reached; a write was not sent
+// Reads are retried until the timeout, on the next member if need be. A write is sent again only
+// after an answer that rules out its effect, such as that the member has no leader. Failures:
+//   kUnavailable       no server could be reached, or none has a leader; a write had no effect
 //   kUnknown           a write was sent and got no verdict: it may have happened, or happen yet
 //   kDeadlineExceeded  a read got no answer in time
 //   kOutOfRange        the revision is compacted or yet to come
 //   kAborted           a write bore a stale hold, and changed nothing
+//   kUnauthenticated   the password is wrong, or the server wants a user
+//   kPermissionDenied  the user lacks the right
 //   any other          the request was refused, and changed nothing
 class Client {
  public:
@@ -57,7 +67,7 @@ class Client {
   // inside a callback. It also takes a DirtyKey's hold.
   Client WithHold(std::string hold) const;
 
-  // Connects now, to learn early that no server is there.
+  // Connects and logs in now, to learn early that either fails.
   absl::Status Connect() const;
 
   // Gives nullopt if the key does not exist.
@@ -132,6 +142,26 @@ class Client {
   // it cannot join at first or complete at the end, and with kNotFound if the observer is deleted.
   absl::Status Work(const std::string& name, const WorkerOptions& options,
                     const WorkCallback& callback, const std::stop_token& stop = {}) const;
+
+  // In order of name. Unless `linearizable`, as one member sees it, which needs no quorum.
+  absl::StatusOr<std::vector<Member>> ListMembers(bool linearizable = true) const;
+
+  // Makes room for a member that is then to be started. A voter counts toward the quorum at once.
+  absl::StatusOr<AddedMember> AddMember(const std::vector<std::string>& peer_urls,
+                                        bool learner = false) const;
+
+  // These give kNotFound for an unknown member, and kFailedPrecondition if the change is not safe.
+  absl::Status RemoveMember(MemberId member) const;
+  absl::Status PromoteMember(MemberId member) const;
+  absl::Status UpdateMember(MemberId member, const std::vector<std::string>& peer_urls) const;
+
+  // Finds the leader, which need not be among the endpoints, and has it hand over to `member`.
+  absl::Status MoveLeader(MemberId member) const;
+
+  // One for each endpoint, in order. All are asked at once.
+  std::vector<MemberStatus> EndpointStatus() const;
+  // One for each member, at the URLs that it advertises, in order of name.
+  absl::StatusOr<std::vector<MemberStatus>> ClusterStatus() const;
 
  private:
   Client(std::shared_ptr<Connector> connector, std::chrono::milliseconds timeout);

@@ -27,7 +27,8 @@ struct LeaseInfo {
 };
 
 // Runs at most once, on the handle's own thread, and may use or destroy the handle. The reason is
-// kNotFound if the lease has ended, and kDeadlineExceeded if it is about to for want of a renewal.
+// kNotFound if the lease has ended, and kDeadlineExceeded if it is about to for want of a renewal,
+// unless the server has said that the user may no longer renew it.
 using LeaseLostCallback = std::function<void(const absl::Status&)>;
 
 // Renews a lease, through reconnects and restarts, even if its Client is gone. Destroying it or

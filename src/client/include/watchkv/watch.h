@@ -89,7 +89,8 @@ struct WatchEvent {
     // kAborted if it was stale, kUnknown if it got no verdict, and any other if it was refused.
     kTxnResult,
     // The last event, with the reason in `status`: kOutOfRange if compaction overtook the watch,
-    // kFailedPrecondition if the server now holds another store, or the callback's failure.
+    // kFailedPrecondition if the server now holds another store, kPermissionDenied or
+    // kUnauthenticated if the user may no longer watch, or the callback's failure.
     // Detaching does not send it.
     kEnded,
   };
