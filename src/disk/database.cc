@@ -7,7 +7,7 @@
 #include <array>
 
 #include "base/check.h"
-#include "base/text.h"
+#include "disk/store_errors.h"
 #include "disk/store_files.h"
 
 namespace watchkv::disk {
@@ -15,14 +15,6 @@ namespace {
 
 constexpr std::size_t kMemtableBytes = 32 << 20;
 constexpr std::size_t kBlockCacheBytes = 64 << 20;
-
-absl::Status Convert(const rocksdb::Status& status) {
-  if (status.ok()) return absl::OkStatus();
-  const std::string cause = Escape(status.ToString());
-  // RocksDB's words name the file.
-  if (status.IsCorruption() || status.IsPathNotFound()) return Damaged("store", cause);
-  return absl::InternalError("the store failed: " + cause);
-}
 
 rocksdb::DBOptions DatabaseOptions(bool create) {
   rocksdb::DBOptions options;
@@ -131,10 +123,11 @@ Result<std::unique_ptr<Database>> Database::Open(const Path& path, Access access
       {rocksdb::kDefaultColumnFamilyName, options}, {"changes", options}, {"state", options}};
   auto engine = std::make_unique<Engine>();
   rocksdb::DB* db = nullptr;
-  WATCHKV_RETURN_IF_ERROR(
-      Convert(access == Access::kRead
-                  ? rocksdb::DB::OpenForReadOnly(whole, path, tables, &engine->tables, &db)
-                  : rocksdb::DB::Open(whole, path, tables, &engine->tables, &db)));
+  const rocksdb::Status opened =
+      access == Access::kRead
+          ? rocksdb::DB::OpenForReadOnly(whole, path, tables, &engine->tables, &db)
+          : rocksdb::DB::Open(whole, path, tables, &engine->tables, &db);
+  WATCHKV_RETURN_IF_ERROR(ConvertOpening(opened, path));
   engine->db.reset(db, [handles = engine->tables](rocksdb::DB* closing) {
     for (auto* handle : handles) closing->DestroyColumnFamilyHandle(handle);
     delete closing;

@@ -187,6 +187,14 @@ class StoreFiles final : public rocksdb::FileSystemWrapper {
     return ForRocksDb(bytes.status());
   }
 
+  IOStatus NewRandomAccessFile(const std::string& path, const rocksdb::FileOptions& options,
+                               std::unique_ptr<rocksdb::FSRandomAccessFile>* result,
+                               IODebugContext* debug) override {
+    const IOStatus status = target()->NewRandomAccessFile(path, options, result, debug);
+    // RocksDB would go on to try LevelDB's name for it, and report that one.
+    return status.IsPathNotFound() ? IOStatus::Corruption(Quoted(path) + " is missing") : status;
+  }
+
   IOStatus DeleteFile(const std::string& path, const IOOptions& options,
                       IODebugContext* debug) override {
     if (IsManifest(path)) {
