@@ -2,6 +2,7 @@
 
 #include "disk/meta.h"
 #include "node/founding.h"
+#include "state/auth.h"
 #include "state/leases.h"
 #include "state/rows.h"
 
@@ -66,6 +67,29 @@ absl::Status NewStore::AddDirtyKey(internal::DirtyKey row) {
   row.set_row(++dirty_keys_);
   state::PutRow(batch_, state::RowKey(RowKind::kDirtyKey, {row.observer(), row.row()}), row);
   return Added(row.ByteSizeLong());
+}
+
+absl::Status NewStore::AddRole(const authpb::Role& role) {
+  state::PutRow(batch_, state::RowKeyOfRole(role.name()), role);
+  return Added(role.ByteSizeLong());
+}
+
+absl::Status NewStore::AddUser(authpb::User user) {
+  std::sort(user.mutable_roles()->begin(), user.mutable_roles()->end());
+  internal::User row;
+  row.set_id(++users_);
+  *row.mutable_account() = std::move(user);
+  state::PutRow(batch_, state::RowKeyOfUser(row.account().name()), row);
+  return Added(row.ByteSizeLong());
+}
+
+absl::Status NewStore::SetAuth(bool enabled, std::uint64_t revision) {
+  internal::AuthSettings row;
+  row.set_enabled(enabled);
+  // The next user's id comes from it.
+  row.set_revision(std::max(revision, users_ + 1));
+  state::PutRow(batch_, state::RowKey(RowKind::kAuthSettings), row);
+  return Added(0);
 }
 
 Result<store::Record> NewStore::Load(store::ChangeId id) {

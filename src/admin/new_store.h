@@ -29,6 +29,11 @@ class NewStore {
   absl::Status AddLease(std::int64_t id, std::int64_t ttl_seconds);
   absl::Status AddObserver(const internal::Observer& row);
   absl::Status AddDirtyKey(internal::DirtyKey row);
+  absl::Status AddRole(const authpb::Role& role);
+  // One with no password hash cannot log in until given a password.
+  absl::Status AddUser(authpb::User user);
+  // After the users, and only then do they count.
+  absl::Status SetAuth(bool enabled, std::uint64_t revision = 0);
 
   // Reads back a change that was added.
   Result<store::Record> Load(store::ChangeId id);
@@ -48,6 +53,7 @@ class NewStore {
   disk::Batch batch_{*database_};
   std::size_t batch_bytes_ = 0;
   std::uint64_t dirty_keys_ = 0;
+  std::uint64_t users_ = 0;
 };
 
 // As the store encodes it.

@@ -80,6 +80,22 @@ class Loader {
     return store_ ? store_->AddDirtyKey(std::move(row)) : absl::OkStatus();
   }
 
+  absl::Status Take(const backup::Role& entry) {
+    authpb::Role role;
+    if (!wire::Parse(entry.role, role)) return file_.Damaged("a role makes no sense");
+    return store_ ? store_->AddRole(role) : absl::OkStatus();
+  }
+
+  absl::Status Take(const backup::User& entry) {
+    authpb::User user;
+    if (!wire::Parse(entry.user, user)) return file_.Damaged("a user makes no sense");
+    return store_ ? store_->AddUser(std::move(user)) : absl::OkStatus();
+  }
+
+  absl::Status Take(const backup::Auth& auth) {
+    return store_ ? store_->SetAuth(auth.enabled, auth.revision) : absl::OkStatus();
+  }
+
   const BackupFile& file_;
   NewStore* store_;
   BackupSummary summary_;

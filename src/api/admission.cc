@@ -1,5 +1,6 @@
 #include "api/admission.h"
 
+#include "base/wire.h"
 #include "disk/room.h"
 #include "node/space_monitor.h"
 #include "state/transaction.h"
@@ -8,17 +9,55 @@ namespace watchkv::api {
 
 using internal::Command;
 
+namespace {
+
+enum class Urgency {
+  kOrdinary,
+  // It changes no key, and may be part of the cure. No alarm refuses it.
+  kUpkeep,
+  // It lets other writes go on, so refusing it would prolong the overload too.
+  kRelease,
+};
+
+bool IsBareAcknowledgement(std::string_view encoded) {
+  constexpr std::size_t kMostBareBytes = 256;
+  v1::AcknowledgeRequest request;
+  return encoded.size() < kMostBareBytes && wire::Parse(encoded, request) && !request.has_txn();
+}
+
+Urgency UrgencyOf(Command::KindCase kind, std::string_view encoded) {
+  switch (kind) {
+    case Command::kAcknowledge:
+      return IsBareAcknowledgement(encoded) ? Urgency::kRelease : Urgency::kOrdinary;
+    case Command::kEndSession:
+      return Urgency::kRelease;
+    case Command::kAttach:
+    case Command::kDeleteObserver:
+    case Command::kRaiseAlarm:
+    case Command::kClearAlarm:
+    case Command::kChangeAuth:
+      return Urgency::kUpkeep;
+    default:
+      return Urgency::kOrdinary;
+  }
+}
+
+}  // namespace
+
 Growth GrowthOf(const etcdserverpb::TxnRequest& request) {
   return state::MayPut(request) ? Growth::kMayGrow : Growth::kNone;
 }
 
-void Submit(Context& context, Command::KindCase kind, std::string_view encoded, Growth growth,
-            node::OnOutcome done, std::string_view hold) {
+void Submit(Context& context, const Sender& sender, Command::KindCase kind,
+            std::string_view encoded, Growth growth, node::OnOutcome done) {
   const Settings& settings = context.settings;
   const state::Alarms& alarms = context.replica.alarms();
+  const Urgency urgency = UrgencyOf(kind, encoded);
   if (encoded.size() > settings.max_request_bytes) return done(Refuse(Refusal::kRequestTooLarge));
-  if (alarms.Has(etcdserverpb::CORRUPT)) return done(Refuse(Refusal::kCorrupt));
-  if (disk::IsFull()) {
+  if (alarms.Has(etcdserverpb::CORRUPT) && urgency == Urgency::kOrdinary) {
+    return done(Refuse(Refusal::kCorrupt));
+  }
+  if (disk::IsFull() && urgency == Urgency::kOrdinary) {
     // Not even a deletion can be logged. A watcher's or a worker's receipt waits for room.
     const bool receipt = kind == Command::kAcknowledge || kind == Command::kComplete;
     if (!receipt || growth == Growth::kMayGrow) return done(Refuse(Refusal::kNoSpace));
@@ -34,7 +73,14 @@ void Submit(Context& context, Command::KindCase kind, std::string_view encoded, 
           [done = std::move(done)](const auto&) mutable { done(Refuse(Refusal::kNoSpace)); });
     }
   }
-  context.proposer.Propose(kind, encoded, std::move(done), hold);
+  const std::string trailer = state::CommandTrailer(sender.user, sender.hold);
+  urgency == Urgency::kRelease ? context.proposer.Insist(kind, encoded, std::move(done), trailer)
+                               : context.proposer.Propose(kind, encoded, std::move(done), trailer);
+}
+
+void SubmitOwn(Context& context, Command::KindCase kind, std::string_view encoded,
+               node::OnOutcome done) {
+  context.proposer.Insist(kind, encoded, std::move(done));
 }
 
 }  // namespace watchkv::api

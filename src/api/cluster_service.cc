@@ -93,10 +93,12 @@ class PromoteHandler final : public MemberHandler<MemberPromoteRequest> {
 
 std::vector<Method> ClusterMethods() {
   constexpr std::string_view kService = "etcdserverpb.Cluster";
-  return {Method::Of<ListHandler>(kService, "MemberList", {"/v3/cluster/member/list"}),
-          Method::Of<UpdateHandler>(kService, "MemberUpdate", {"/v3/cluster/member/update"}),
-          Method::Of<RemoveHandler>(kService, "MemberRemove", {"/v3/cluster/member/remove"}),
-          Method::Of<PromoteHandler>(kService, "MemberPromote", {"/v3/cluster/member/promote"})};
+  return {
+      Method::Of<ListHandler, AnyUser>(kService, "MemberList", {"/v3/cluster/member/list"}),
+      Method::Of<UpdateHandler, RootOnly>(kService, "MemberUpdate", {"/v3/cluster/member/update"}),
+      Method::Of<RemoveHandler, RootOnly>(kService, "MemberRemove", {"/v3/cluster/member/remove"}),
+      Method::Of<PromoteHandler, RootOnly>(kService, "MemberPromote",
+                                           {"/v3/cluster/member/promote"})};
 }
 
 }  // namespace watchkv::api

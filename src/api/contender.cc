@@ -22,7 +22,8 @@ void AddPut(TxnRequest& txn, const std::string& key, const std::string& value, s
 
 absl::Status AsContenderError(const absl::Status& cause) {
   absl::Status error = ForClient(cause);
-  return absl::IsUnavailable(error) ? error : absl::UnknownError(error.message());
+  const bool keeps_code = absl::IsUnavailable(error) || absl::IsPermissionDenied(error);
+  return keeps_code ? error : absl::UnknownError(error.message());
 }
 
 void Leave(Context& context, const std::string& name, const std::string& key,
@@ -37,7 +38,7 @@ void Leave(Context& context, const std::string& name, const std::string& key,
   none_older.set_result(etcdserverpb::Compare::GREATER);
   none_older.set_create_revision(joined - 1);
   unless_first.add_failure()->mutable_request_delete_range()->set_key(key);
-  context.proposer.Insist(internal::Command::kTxn, txn.SerializeAsString(), [](const auto&) {});
+  SubmitOwn(context, internal::Command::kTxn, txn.SerializeAsString());
 }
 
 Result<Standing> FindStanding(store::Reader& reader, const std::string& name,

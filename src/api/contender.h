@@ -12,12 +12,26 @@ namespace watchkv::api {
 
 inline KeyRange ContendersFor(const std::string& name) { return KeyRange::Prefix(name + '/'); }
 
+inline std::string KeyOfContender(const std::string& name, std::int64_t lease) {
+  return fmt::format("{}/{:x}", name, lease);
+}
+
+// With no lease, the key is not known yet.
+template <typename Request>
+bool MayContend(const Rights& rights, const Request& request) {
+  const KeyRange all = ContendersFor(request.name());
+  return rights.Reads(all) && rights.WritesKeysOf(request.lease()) &&
+         (request.lease() == 0 ? rights.Writes(all)
+                               : rights.Writes(KeyOfContender(request.name(), request.lease())));
+}
+
 // A transaction whose success depends on `key` having been created at that revision; 0 is never.
 etcdserverpb::TxnRequest IfCreatedAt(const std::string& key, store::Revision revision);
 void AddPut(etcdserverpb::TxnRequest& txn, const std::string& key, const std::string& value,
             std::int64_t lease);
 
-// These services give every error the code UNKNOWN, as etcd's do, apart from its going away.
+// These services give errors the code UNKNOWN, as etcd's do, apart from those that a client acts
+// on: the server's going away, and a want of permission.
 absl::Status AsContenderError(const absl::Status& cause);
 
 // Takes the key created at `joined` out of the queue, unless it has won: another call with the same
@@ -58,7 +72,7 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
     name_ = std::move(name);
     value_ = std::move(value);
     lease_ = lease != 0 ? lease : NewLeaseId();
-    key_ = fmt::format("{}/{:x}", name_, lease_);
+    key_ = KeyOfContender(name_, lease_);
     if (lease != 0) return Join();
     internal::Lease fresh;
     fresh.set_id(lease_);
@@ -70,6 +84,8 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
   }
 
  private:
+  bool outlasts_writes() const override { return true; }
+
   void Join() {
     etcdserverpb::TxnRequest txn = IfCreatedAt(key_, 0);
     AddPut(txn, key_, value_, lease_);
@@ -87,13 +103,14 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
       if (made_key_) joined_ = reply->revision;
       Look();
     });
-    api::Submit(this->context_, internal::Command::kTxn, txn.SerializeAsString(), Growth::kMayGrow,
-                [&context = this->context_, call = this->call_.weak_from_this(), name = name_,
-                 key = key_, joined](Result<state::Reply> reply) mutable {
-                  const auto alive = call.lock();
-                  if (alive && alive->open()) return joined(std::move(reply));
-                  if (reply.ok() && reply->succeeded) Leave(context, name, key, reply->revision);
-                });
+    this->SubmitRegardless(internal::Command::kTxn, txn.SerializeAsString(), Growth::kMayGrow,
+                           [&context = this->context_, call = this->call_.weak_from_this(),
+                            name = name_, key = key_, joined](Result<state::Reply> reply) mutable {
+                             const auto alive = call.lock();
+                             if (alive && alive->open()) return joined(std::move(reply));
+                             if (reply.ok() && reply->succeeded)
+                               Leave(context, name, key, reply->revision);
+                           });
   }
 
   void Look() {

@@ -22,7 +22,11 @@ struct Settings {
   // Zero: none.
   std::uint64_t quota_bytes;
   net::Clock::duration progress_notify_interval;
+  std::chrono::milliseconds token_ttl;
+  int bcrypt_cost;
 };
+
+class Gate;
 
 // What the services of one network thread work with.
 struct Context {
@@ -31,6 +35,7 @@ struct Context {
   node::Replica& replica;
   store::Store& store;
   WorkerPool& readers;
+  WorkerPool& hashers;
   watch::Hub& hub;
   const node::Node& node;
   node::Proposer proposer;
@@ -41,8 +46,11 @@ struct Context {
   // A response header without its revision, encoded.
   std::string origin;
 
-  // Handed to `readers`, and not yet back.
+  // Handed to `readers` and `hashers`, and not yet back.
   std::size_t waiting_reads = 0;
+  std::size_t waiting_hashes = 0;
+  // Set by the Router.
+  Gate* gate = nullptr;
 };
 
 }  // namespace watchkv::api

@@ -115,7 +115,8 @@ class ObserveHandler final : public SingleRequestHandler<LeaderRequest>, watch::
   }
 
   void Report(store::Revision revision) {
-    if (contenders_.empty() || contenders_.begin()->encoded() == reported_) return;
+    if (contenders_.empty() || contenders_.begin()->encoded() == reported_ || !StillAllowed())
+      return;
     reported_ = contenders_.begin()->encoded();
     call_.Send(WithHeader(LeaderReply(*contenders_.begin(), revision)));
   }
@@ -150,17 +151,27 @@ class ObserveHandler final : public SingleRequestHandler<LeaderRequest>, watch::
   watch::Stream stream_{context_.hub, *this, net::Clock::duration::zero()};
 };
 
+template <typename Request>
+bool ActsAsLeader(const Rights& rights, const Request& request) {
+  return rights.Reads(request.leader().key()) && rights.Writes(request.leader().key());
+}
+
+bool ReadsContenders(const Rights& rights, const LeaderRequest& request) {
+  return rights.Reads(ContendersFor(request.name()));
+}
+
 }  // namespace
 
 std::vector<Method> ElectionMethods() {
   constexpr std::string_view kService = "v3electionpb.Election";
   return {
-      Method::Of<CampaignHandler>(kService, "Campaign", {"/v3/election/campaign"}),
-      Method::Of<LeaderWriteHandler<ProclaimRequest>>(kService, "Proclaim",
-                                                      {"/v3/election/proclaim"}),
-      Method::Of<LeaderHandler>(kService, "Leader", {"/v3/election/leader"}),
-      Method::Of<ObserveHandler>(kService, "Observe", {"/v3/election/observe"}),
-      Method::Of<LeaderWriteHandler<ResignRequest>>(kService, "Resign", {"/v3/election/resign"})};
+      Method::Of<CampaignHandler, MayContend>(kService, "Campaign", {"/v3/election/campaign"}),
+      Method::Of<LeaderWriteHandler<ProclaimRequest>, ActsAsLeader>(kService, "Proclaim",
+                                                                    {"/v3/election/proclaim"}),
+      Method::Of<LeaderHandler, ReadsContenders>(kService, "Leader", {"/v3/election/leader"}),
+      Method::Of<ObserveHandler, ReadsContenders>(kService, "Observe", {"/v3/election/observe"}),
+      Method::Of<LeaderWriteHandler<ResignRequest>, ActsAsLeader>(kService, "Resign",
+                                                                  {"/v3/election/resign"})};
 }
 
 }  // namespace watchkv::api

@@ -1,4 +1,7 @@
 // etcd's Watch service.
+#include <absl/container/btree_map.h>
+#include <fmt/core.h>
+
 #include "api/events.h"
 #include "api/handler.h"
 #include "api/methods.h"
@@ -15,6 +18,15 @@ using watch::Watcher;
 // For a response that is about no one watch.
 constexpr std::int64_t kNoId = -1;
 constexpr std::size_t kMaxWatchesPerStream = 1 << 20;
+
+// As Go prints a gRPC error, which is what etcd sends and its clients compare with.
+std::string CancelReasonOf(const absl::Status& refusal) {
+  const absl::Status error = ForClient(refusal);
+  const char* code = absl::IsPermissionDenied(error)  ? "PermissionDenied"
+                     : absl::IsUnauthenticated(error) ? "Unauthenticated"
+                                                      : "InvalidArgument";
+  return fmt::format("rpc error: code = {} desc = {}", code, std::string(error.message()));
+}
 
 watch::Options OptionsOf(const WatchCreateRequest& request) {
   const auto filters = [&](int filter) {
@@ -34,6 +46,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
         stream_(context.hub, *this, context.settings.progress_notify_interval) {}
 
   void OnWritable() override { stream_.Pump(); }
+  void OnPolicyChange() override { stream_.Pump(); }
   void OnDrain() override { Fail(Refuse(Refusal::kStopping)); }
 
  private:
@@ -41,8 +54,26 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     if (request.has_create_request()) Create(request.create_request());
     if (request.has_cancel_request()) Cancel(request.cancel_request().watch_id());
     if (request.has_progress_request()) stream_.RequestProgress();
-    // Each request adds a response, so a client that does not read must not get to send more.
+    PushBack();
+  }
+
+  // The stream's other watches go on.
+  void OnDenied(const absl::Status& why) override {
+    RefuseCreate(CancelReasonOf(why));
+    PushBack();
+  }
+
+  // Each request adds a response, so a client that does not read must not get to send more.
+  void PushBack() {
     if (!call_.writable()) call_.PauseReading();
+  }
+
+  void RefuseCreate(std::string reason) {
+    etcdserverpb::WatchResponse response;
+    response.set_created(true);
+    response.set_canceled(true);
+    response.set_cancel_reason(std::move(reason));
+    Send(response.SerializeAsString(), kNoId, context_.store.window().current);
   }
 
   void Create(const WatchCreateRequest& request) {
@@ -50,13 +81,11 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     const std::string_view zero_byte("\0", 1);
     KeyRange range =
         KeyRange::FromEtcd(request.key().empty() ? zero_byte : request.key(), request.range_end());
+    if (std::string why = Objection(request, range); !why.empty()) {
+      return RefuseCreate(std::move(why));
+    }
     etcdserverpb::WatchResponse response;
     response.set_created(true);
-    response.set_cancel_reason(Objection(request, range));
-    if (!response.cancel_reason().empty()) {
-      response.set_canceled(true);
-      return Send(response.SerializeAsString(), kNoId, current);
-    }
     auto watcher = std::make_unique<Watcher>();
     watcher->id = request.watch_id() != 0 ? request.watch_id() : TakeFreeId();
     watcher->next = {request.start_revision() != 0 ? request.start_revision() : current + 1};
@@ -89,6 +118,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   }
 
   void Cancel(std::int64_t id) {
+    forbidden_.erase(id);
     if (!stream_.Cancel(id) && compacted_ids_.erase(id) == 0) return;
     etcdserverpb::WatchResponse response;
     response.set_canceled(true);
@@ -103,10 +133,41 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   }
 
   bool writable() const override { return call_.writable(); }
-  void OnReady() override { call_.ResumeReading(); }
+
+  void OnReady() override {
+    CancelForbidden();
+    call_.ResumeReading();
+  }
+
+  // Once it is not, it hears nothing more until CancelForbidden has had its turn.
+  bool IsAllowed(const Watcher& watcher) {
+    if (swept_era_ != gate().era()) NoteIfForbidden(watcher, gate().Recall(call_));
+    return forbidden_.empty() || !forbidden_.contains(watcher.id);
+  }
+
+  void NoteIfForbidden(const Watcher& watcher, const Rights& rights) {
+    if (rights.Reads(watcher.selection.clauses().front().range)) return;
+    forbidden_.emplace(watcher.id, rights.refusal());
+  }
+
+  void CancelForbidden() {
+    if (const std::uint64_t era = gate().era(); std::exchange(swept_era_, era) != era) {
+      const Rights rights = gate().Recall(call_);
+      for (const auto& [id, watcher] : stream_.watchers()) NoteIfForbidden(*watcher, rights);
+    }
+    for (const auto& [id, why] : std::exchange(forbidden_, {})) {
+      if (!stream_.Cancel(id)) continue;
+      etcdserverpb::WatchResponse response;
+      response.set_canceled(true);
+      response.set_cancel_reason(CancelReasonOf(why));
+      // No revision in the header: a client might resume from it, past what was withheld.
+      Send(response.SerializeAsString(), id, 0);
+    }
+  }
 
   void SendChanges(const Watcher& watcher, std::span<const store::Change* const> changes,
                    bool more) override {
+    if (!IsAllowed(watcher)) return;
     std::string response =
         EncodeEvents(etcdserverpb::WatchResponse::kEventsFieldNumber, changes, watcher);
     wire::AppendNumber(response, etcdserverpb::WatchResponse::kFragmentFieldNumber, more);
@@ -116,10 +177,15 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   }
 
   void SendMark(const Watcher& watcher, watch::Mark mark) override {
-    if (mark == watch::Mark::kProgress) Send({}, watcher.id, watcher.next.revision - 1);
+    if (mark == watch::Mark::kProgress && IsAllowed(watcher))
+      Send({}, watcher.id, watcher.next.revision - 1);
   }
 
-  void SendStreamProgress(Revision revision) override { Send({}, kNoId, revision); }
+  void SendStreamProgress(Revision revision) override {
+    // It would speak for the forbidden ones too.
+    CancelForbidden();
+    Send({}, kNoId, revision);
+  }
 
   void SendFailure(const Watcher& watcher, const absl::Status& cause) override {
     if (RefusalOf(cause) != Refusal::kCompacted) return Fail(cause);
@@ -135,12 +201,22 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   // As in etcd, a watch that compaction ended keeps its id until the client cancels it.
   absl::flat_hash_set<std::int64_t> compacted_ids_;
   std::int64_t next_id_ = 0;
+  // Watches that have lost their permission, and how.
+  absl::btree_map<std::int64_t, absl::Status> forbidden_;
+  // The gate's era when all the watches were last checked.
+  std::uint64_t swept_era_ = gate().era();
 };
+
+bool ReadsWatchedKeys(const Rights& rights, const etcdserverpb::WatchRequest& request) {
+  const WatchCreateRequest& create = request.create_request();
+  return !request.has_create_request() || rights.Reads(create.key(), create.range_end());
+}
 
 }  // namespace
 
 std::vector<Method> EtcdWatchMethods() {
-  return {Method::Of<EtcdWatchHandler>("etcdserverpb.Watch", "Watch", {"/v3/watch"})};
+  return {
+      Method::Of<EtcdWatchHandler, ReadsWatchedKeys>("etcdserverpb.Watch", "Watch", {"/v3/watch"})};
 }
 
 }  // namespace watchkv::api

@@ -3,9 +3,11 @@
 
 #include <utility>
 
+#include "api/access.h"
 #include "api/admission.h"
 #include "api/context.h"
 #include "api/errors.h"
+#include "api/gate.h"
 #include "base/wire.h"
 #include "net/call.h"
 
@@ -15,19 +17,52 @@ inline constexpr std::size_t kMaxWaitingReads = 64 << 10;
 
 // For a method whose client sends a stream of `Request`.
 template <typename Request>
-class Handler : public net::CallHandler {
+class Handler : public net::CallHandler, public Gate::Follower {
  public:
+  using RequestType = Request;
+
   Handler(Context& context, net::Call& call) : context_(context), call_(call) {}
+  ~Handler() override {
+    if (kept_) gate().Unfollow(*this);
+  }
+
+  void set_access(Access<Request> access) { access_ = access; }
 
   void OnMessage(std::string_view encoded) override {
     Request request;
-    if (wire::Parse(encoded, request)) return OnRequest(std::move(request), encoded);
-    Fail(absl::InternalError("grpc: error unmarshalling request: not a valid " +
-                             Request::descriptor()->full_name()));
+    if (!wire::Parse(encoded, request)) {
+      return Fail(absl::InternalError("grpc: error unmarshalling request: not a valid " +
+                                      Request::descriptor()->full_name()));
+    }
+    Serve(std::move(request), encoded);
   }
+
+  void OnPolicyChange() override { StillAllowed(); }
 
  protected:
   virtual void OnRequest(Request request, std::string_view encoded) = 0;
+  virtual void OnDenied(const absl::Status& why) { Fail(why); }
+  // What a ticket must be for, to be accepted here.
+  virtual std::string ScopeOf(const Request&) const { return {}; }
+  // The call goes on after its write, so the check that the write gets is not the last.
+  virtual bool outlasts_writes() const { return false; }
+
+  // Ask between reading something and sending it: it may have been written after a revocation.
+  // If not, the call has ended.
+  bool StillAllowed() {
+    if (!rechecks_ || era_ == gate().era()) return true;
+    Request request;
+    if (!call_.open() || !wire::Parse(request_, request)) return false;
+    const std::uint64_t era = gate().era();
+    if (!Allows(gate().Recall(call_, ScopeOf(request)), request)) return false;
+    era_ = era;
+    return true;
+  }
+
+  void StopRechecking() { rechecks_ = false; }
+
+  Gate& gate() const { return *context_.gate; }
+  Sender sender(std::string_view hold = {}) const { return {user_, hold}; }
 
   void Fail(const absl::Status& cause) { call_.Finish(ForClient(cause)); }
 
@@ -78,18 +113,19 @@ class Handler : public net::CallHandler {
     };
   }
 
-  // Writes a command, and passes its outcome to `done`.
-  template <typename Done>
-  void Propose(internal::Command::KindCase kind, std::string_view encoded, Done done,
-               std::string_view hold = {}) {
-    context_.proposer.Propose(kind, encoded, WhileOpen(std::move(done)), hold);
-  }
-
-  // The same, for a write that a user asked for, which the size limit and the alarms may refuse.
+  // Writes a command on the caller's account, and passes its outcome to `done`.
   template <typename Done>
   void Submit(internal::Command::KindCase kind, std::string_view encoded, Growth growth, Done done,
               std::string_view hold = {}) {
-    api::Submit(context_, kind, encoded, growth, WhileOpen(std::move(done)), hold);
+    SubmitRegardless(kind, encoded, growth, WhileOpen(std::move(done)), hold);
+  }
+
+  // The same, but `done` runs even if this handler is gone.
+  void SubmitRegardless(internal::Command::KindCase kind, std::string_view encoded, Growth growth,
+                        node::OnOutcome done, std::string_view hold = {}) {
+    // Its place in the log decides. A later revocation must not call a write that happened refused.
+    if (!outlasts_writes()) StopRechecking();
+    api::Submit(context_, sender(hold), kind, encoded, growth, std::move(done));
   }
 
   // Runs `job` with the coordinator, on that one's loop.
@@ -117,6 +153,7 @@ class Handler : public net::CallHandler {
     auto result = run(context_.store, store::Patience::kImmediate, query);
     // Many reads may be admitted before the first has been answered.
     auto deliver = [this, done = std::move(done)](decltype(result)&& outcome) mutable {
+      if (!StillAllowed()) return;
       const absl::Status room = call_.CheckRoom();
       room.ok() ? done(std::move(outcome)) : Fail(room);
     };
@@ -145,6 +182,35 @@ class Handler : public net::CallHandler {
 
   Context& context_;
   net::Call& call_;
+
+ private:
+  // The one check that every request passes, by whatever route it came.
+  void Serve(Request request, std::string_view encoded) {
+    era_ = gate().era();
+    const Rights rights = gate().Admit(call_, ScopeOf(request));
+    if (!Allows(rights, request)) return;
+    user_ = rights.user() ? rights.user()->row.id() : 0;
+    request_ = encoded;
+    OnRequest(std::move(request), encoded);
+    if (!rechecks_ || !call_.open()) return StopRechecking();
+    if (!kept_) gate().Follow(*this);
+    request_ = kept_.emplace(encoded);
+  }
+
+  bool Allows(const Rights& rights, const Request& request) {
+    if (rights.unlimited() || access_(rights, request)) return true;
+    OnDenied(rights.refusal());
+    return false;
+  }
+
+  Access<Request> access_ = RootOnly;
+  std::uint64_t user_ = 0;
+  // The gate's, when the request was last checked.
+  std::uint64_t era_ = 0;
+  // The request, encoded. It is copied only if the call lasts.
+  std::string_view request_;
+  std::optional<std::string> kept_;
+  bool rechecks_ = true;
 };
 
 // For a method whose client sends exactly one `Request`.

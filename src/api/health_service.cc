@@ -64,8 +64,8 @@ class HealthWatchHandler final : public SingleRequestHandler<HealthCheckRequest>
 
 std::vector<Method> HealthMethods() {
   constexpr std::string_view kService = "grpc.health.v1.Health";
-  return {Method::Of<CheckHandler>(kService, "Check"),
-          Method::Of<HealthWatchHandler>(kService, "Watch")};
+  return {Method::Of<CheckHandler, Anyone>(kService, "Check"),
+          Method::Of<HealthWatchHandler, Anyone>(kService, "Watch")};
 }
 
 }  // namespace watchkv::api

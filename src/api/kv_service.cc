@@ -142,12 +142,13 @@ using DeleteHandler = PlainWriteHandler<etcdserverpb::DeleteRangeRequest, Comman
 
 std::vector<Method> KvMethods() {
   constexpr std::string_view kService = "etcdserverpb.KV";
-  return {Method::Of<RangeHandler>(kService, "Range", {"/v3/kv/range"}),
-          Method::Of<RangeStreamHandler>(kService, "RangeStream", {"/v3/kv/rangestream"}),
-          Method::Of<PutHandler>(kService, "Put", {"/v3/kv/put"}),
-          Method::Of<DeleteHandler>(kService, "DeleteRange", {"/v3/kv/deleterange"}),
-          Method::Of<TxnHandler>(kService, "Txn", {"/v3/kv/txn"}),
-          Method::Of<CompactHandler>(kService, "Compact", {"/v3/kv/compaction"})};
+  return {
+      Method::Of<RangeHandler, AsPermitted>(kService, "Range", {"/v3/kv/range"}),
+      Method::Of<RangeStreamHandler, AsPermitted>(kService, "RangeStream", {"/v3/kv/rangestream"}),
+      Method::Of<PutHandler, AsPermitted>(kService, "Put", {"/v3/kv/put"}),
+      Method::Of<DeleteHandler, AsPermitted>(kService, "DeleteRange", {"/v3/kv/deleterange"}),
+      Method::Of<TxnHandler, AsPermitted>(kService, "Txn", {"/v3/kv/txn"}),
+      Method::Of<CompactHandler, RootOnly>(kService, "Compact", {"/v3/kv/compaction"})};
 }
 
 }  // namespace watchkv::api

@@ -124,10 +124,16 @@ class TimeToLiveHandler final : public SingleRequestHandler<LeaseTimeToLiveReque
           if (standing) response.set_grantedttl(standing->ttl_seconds);
           if (!standing || !request.keys()) return AnswerNow(response);
           // There may be millions, so they are not copied on this thread.
-          AnswerWithRead([response, &leases = context_.replica.leases()](
-                             store::Reader& reader) mutable -> Result<Reply> {
+          AnswerWithRead([response, &replica = context_.replica,
+                          user = sender().user](store::Reader& reader) mutable -> Result<Reply> {
             WATCHKV_RETURN_IF_ERROR(reader.RequireDisk());
-            for (std::string& key : leases.KeysOf(response.id())) response.add_keys(std::move(key));
+            const auto policy = replica.machine().auth().Share();
+            const Rights rights = Rights::OfId(replica.machine(), *policy, user);
+            for (std::string& key : replica.leases().KeysOf(response.id())) {
+              // It may have joined the lease since the request was checked.
+              if (!rights.Reads(key)) return rights.refusal();
+              response.add_keys(std::move(key));
+            }
             return Reply{response.SerializeAsString(), reader.window().current};
           });
         });
@@ -149,18 +155,32 @@ class LeasesHandler final : public SingleRequestHandler<LeaseLeasesRequest> {
   }
 };
 
+template <typename Request>
+bool WritesLeasedKeys(const Rights& rights, const Request& request) {
+  return rights.WritesKeysOf(request.id());
+}
+
+bool ReadsAskedKeys(const Rights& rights, const LeaseTimeToLiveRequest& request) {
+  return request.keys() ? rights.ReadsKeysOf(request.id()) : rights.signed_in();
+}
+
+bool ReadsAllLeasedKeys(const Rights& rights, const LeaseLeasesRequest&) {
+  return rights.ReadsKeysOf(std::nullopt);
+}
+
 }  // namespace
 
 std::vector<Method> LeaseMethods() {
   constexpr std::string_view kService = "etcdserverpb.Lease";
-  return {Method::Of<GrantHandler>(kService, "LeaseGrant", {"/v3/lease/grant"}),
-          Method::Of<RevokeHandler>(kService, "LeaseRevoke",
-                                    {"/v3/lease/revoke", "/v3/kv/lease/revoke"}),
-          Method::Of<KeepAliveHandler>(kService, "LeaseKeepAlive", {"/v3/lease/keepalive"}),
-          Method::Of<TimeToLiveHandler>(kService, "LeaseTimeToLive",
-                                        {"/v3/lease/timetolive", "/v3/kv/lease/timetolive"}),
-          Method::Of<LeasesHandler>(kService, "LeaseLeases",
-                                    {"/v3/lease/leases", "/v3/kv/lease/leases"})};
+  return {Method::Of<GrantHandler, AnyUser>(kService, "LeaseGrant", {"/v3/lease/grant"}),
+          Method::Of<RevokeHandler, WritesLeasedKeys>(kService, "LeaseRevoke",
+                                                      {"/v3/lease/revoke", "/v3/kv/lease/revoke"}),
+          Method::Of<KeepAliveHandler, WritesLeasedKeys>(kService, "LeaseKeepAlive",
+                                                         {"/v3/lease/keepalive"}),
+          Method::Of<TimeToLiveHandler, ReadsAskedKeys>(
+              kService, "LeaseTimeToLive", {"/v3/lease/timetolive", "/v3/kv/lease/timetolive"}),
+          Method::Of<LeasesHandler, ReadsAllLeasedKeys>(
+              kService, "LeaseLeases", {"/v3/lease/leases", "/v3/kv/lease/leases"})};
 }
 
 }  // namespace watchkv::api

@@ -18,10 +18,15 @@ class ListKeysHandler final : public SingleRequestHandler<v1::ListRequest> {
   }
 };
 
+bool ReadsListedKeys(const Rights& rights, const v1::ListRequest& request) {
+  return rights.Reads(state::KeysBelow(request));
+}
+
 }  // namespace
 
 std::vector<Method> ListMethods() {
-  return {Method::Of<ListKeysHandler>(kNativeService, "List", {"/watchkv/v1/list"})};
+  return {
+      Method::Of<ListKeysHandler, ReadsListedKeys>(kNativeService, "List", {"/watchkv/v1/list"})};
 }
 
 }  // namespace watchkv::api

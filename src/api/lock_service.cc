@@ -39,12 +39,16 @@ class UnlockHandler final : public SingleRequestHandler<v3lockpb::UnlockRequest>
   }
 };
 
+bool WritesTheLock(const Rights& rights, const v3lockpb::UnlockRequest& request) {
+  return rights.Writes(request.key());
+}
+
 }  // namespace
 
 std::vector<Method> LockMethods() {
   constexpr std::string_view kService = "v3lockpb.Lock";
-  return {Method::Of<LockHandler>(kService, "Lock", {"/v3/lock/lock"}),
-          Method::Of<UnlockHandler>(kService, "Unlock", {"/v3/lock/unlock"})};
+  return {Method::Of<LockHandler, MayContend>(kService, "Lock", {"/v3/lock/lock"}),
+          Method::Of<UnlockHandler, WritesTheLock>(kService, "Unlock", {"/v3/lock/unlock"})};
 }
 
 }  // namespace watchkv::api

@@ -42,13 +42,13 @@ class AlarmHandler final : public SingleRequestHandler<AlarmRequest> {
     internal::Alarm alarm;
     alarm.mutable_member()->set_memberid(request.memberid());
     alarm.mutable_member()->set_alarm(request.alarm());
-    Propose(raise ? Command::kRaiseAlarm : Command::kClearAlarm, alarm.SerializeAsString(),
-            [this, alarm, raise](const Result<Reply>& reply) {
-              if (!reply.ok()) return Fail(reply.status());
-              AlarmResponse response;
-              if (raise || reply->succeeded) *response.add_alarms() = alarm.member();
-              AnswerNow(response);
-            });
+    Submit(raise ? Command::kRaiseAlarm : Command::kClearAlarm, alarm.SerializeAsString(),
+           Growth::kNone, [this, alarm, raise](const Result<Reply>& reply) {
+             if (!reply.ok()) return Fail(reply.status());
+             AlarmResponse response;
+             if (raise || reply->succeeded) *response.add_alarms() = alarm.member();
+             AnswerNow(response);
+           });
   }
 };
 
@@ -115,6 +115,10 @@ class MoveLeaderHandler final : public SingleRequestHandler<etcdserverpb::MoveLe
   }
 };
 
+bool OnlyListsAlarms(const Rights& rights, const AlarmRequest& request) {
+  return rights.signed_in() && request.action() == AlarmRequest::GET;
+}
+
 }  // namespace
 
 etcdserverpb::StatusResponse StatusOf(const Context& context) {
@@ -143,16 +147,18 @@ etcdserverpb::StatusResponse StatusOf(const Context& context) {
 }
 
 std::vector<Method> MaintenanceMethods() {
-  return {Method::Of<AlarmHandler>(kMaintenanceService, "Alarm", {"/v3/maintenance/alarm"}),
-          Method::Of<StatusHandler>(kMaintenanceService, "Status", {"/v3/maintenance/status"}),
-          Method::Of<DefragmentHandler>(kMaintenanceService, "Defragment",
-                                        {"/v3/maintenance/defragment"}),
-          Method::Of<HashHandler<etcdserverpb::HashRequest>>(kMaintenanceService, "Hash",
-                                                             {"/v3/maintenance/hash"}),
-          Method::Of<HashHandler<etcdserverpb::HashKVRequest>>(kMaintenanceService, "HashKV",
-                                                               {"/v3/maintenance/hashkv"}),
-          Method::Of<MoveLeaderHandler>(kMaintenanceService, "MoveLeader",
-                                        {"/v3/maintenance/transfer-leadership"})};
+  return {
+      Method::Of<AlarmHandler, OnlyListsAlarms>(kMaintenanceService, "Alarm",
+                                                {"/v3/maintenance/alarm"}),
+      Method::Of<StatusHandler, AnyUser>(kMaintenanceService, "Status", {"/v3/maintenance/status"}),
+      Method::Of<DefragmentHandler, RootOnly>(kMaintenanceService, "Defragment",
+                                              {"/v3/maintenance/defragment"}),
+      Method::Of<HashHandler<etcdserverpb::HashRequest>, RootOnly>(kMaintenanceService, "Hash",
+                                                                   {"/v3/maintenance/hash"}),
+      Method::Of<HashHandler<etcdserverpb::HashKVRequest>, RootOnly>(kMaintenanceService, "HashKV",
+                                                                     {"/v3/maintenance/hashkv"}),
+      Method::Of<MoveLeaderHandler, RootOnly>(kMaintenanceService, "MoveLeader",
+                                              {"/v3/maintenance/transfer-leadership"})};
 }
 
 }  // namespace watchkv::api

@@ -31,8 +31,8 @@ const std::vector<Method>& AllMethods() {
     for (const auto& part :
          {KvMethods(), EtcdWatchMethods(), NativeWatchMethods(), ListMethods(), SyncMethods(),
           ObserverMethods(), WorkerMethods(), LeaseMethods(), MaintenanceMethods(),
-          SnapshotMethods(), ClusterMethods(), LockMethods(), ElectionMethods(), HealthMethods(),
-          ReflectionMethods()}) {
+          SnapshotMethods(), ClusterMethods(), AuthMethods(), LoginMethods(), LockMethods(),
+          ElectionMethods(), HealthMethods(), ReflectionMethods()}) {
       all.insert(all.end(), part.begin(), part.end());
     }
     for (Method& method : all) {

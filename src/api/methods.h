@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "api/access.h"
 #include "api/context.h"
+#include "api/gate.h"
 #include "net/call.h"
 
 namespace google::protobuf {
@@ -13,17 +15,20 @@ class MethodDescriptor;
 
 namespace watchkv::api {
 
+inline constexpr std::string_view kAuthService = "etcdserverpb.Auth";
 inline constexpr std::string_view kMaintenanceService = "etcdserverpb.Maintenance";
 inline constexpr std::string_view kNativeService = "watchkv.v1.WatchKV";
 inline constexpr std::string_view kObserverService = "watchkv.v1.Observers";
 
 struct Method {
-  template <typename HandlerType>
+  template <typename HandlerType, Access<typename HandlerType::RequestType> kAccess>
   static Method Of(std::string_view service, std::string_view name,
                    std::vector<std::string_view> http_paths = {}) {
     return {service, name, std::move(http_paths),
             [](Context& context, net::Call& call) -> std::unique_ptr<net::CallHandler> {
-              return std::make_unique<HandlerType>(context, call);
+              auto handler = std::make_unique<HandlerType>(context, call);
+              handler->set_access(kAccess);
+              return handler;
             }};
   }
 
@@ -54,6 +59,8 @@ std::vector<Method> LeaseMethods();
 std::vector<Method> MaintenanceMethods();
 std::vector<Method> SnapshotMethods();
 std::vector<Method> ClusterMethods();
+std::vector<Method> AuthMethods();
+std::vector<Method> LoginMethods();
 std::vector<Method> LockMethods();
 std::vector<Method> ElectionMethods();
 std::vector<Method> HealthMethods();
@@ -65,7 +72,9 @@ etcdserverpb::StatusResponse StatusOf(const Context& context);
 // Opens one loop's calls from the table, and counts them.
 class Router final : public net::Router {
  public:
-  explicit Router(Context context) : context_(std::move(context)), stats_(AllMethods().size()) {}
+  explicit Router(Context context) : context_(std::move(context)), stats_(AllMethods().size()) {
+    context_.gate = &gate_;
+  }
 
   std::unique_ptr<net::CallHandler> Open(std::string_view path, net::Call& call) override;
   bool Has(std::string_view path) const override;
@@ -73,12 +82,14 @@ class Router final : public net::Router {
   std::unique_ptr<net::CallHandler> Open(const Method& method, net::Call& call);
 
   const Context& context() const { return context_; }
+  Gate& gate() { return gate_; }
   const net::MethodStats& stats(const Method& method) const { return stats_[RowOf(method)]; }
 
  private:
   static std::size_t RowOf(const Method& method) { return &method - AllMethods().data(); }
 
   Context context_;
+  Gate gate_{context_};
   std::vector<net::MethodStats> stats_;
 };
 

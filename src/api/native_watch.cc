@@ -4,6 +4,7 @@
 #include "api/events.h"
 #include "api/handler.h"
 #include "api/methods.h"
+#include "api/token.h"
 #include "api/watch_request.h"
 #include "base/random_id.h"
 #include "watch/stream.h"
@@ -28,37 +29,58 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
     if (const absl::Status valid = Normalize(request); !valid.ok()) return Fail(valid);
     auto watcher = MakeWatcher(request, context_);
     if (!watcher.ok()) return Fail(watcher.status());
+    if (gate().HasTicket(call_)) KeepTicketAlive(TicketScopeOf(request));
     watch::Sink& sink = *this;
     stream_.emplace(context_.hub, sink, milliseconds(request.progress_interval_ms()));
-    if (request.mode() == v1::WatchRequest::SYNC) return Attach(request, *std::move(watcher));
+    if (request.mode() == v1::WatchRequest::SYNC) {
+      if (!request.has_resume()) return Attach(request, *std::move(watcher));
+      // The session and its holds are in the store; only its stream is new.
+      (*watcher)->session = request.replaces_session();
+      FailWhenEnded(request.replaces_session());
+    }
     if (request.resume().in_snapshot()) SendMark(**watcher, Mark::kReset);
     stream_->Add(*std::move(watcher));
+  }
+
+  bool outlasts_writes() const override { return true; }
+
+  std::string ScopeOf(const v1::WatchRequest& request) const override {
+    return gate().HasTicket(call_) ? TicketScopeOf(request) : "";
+  }
+
+  // EventSource reconnects with the URL that it began with, however long ago that was.
+  void KeepTicketAlive(const std::string& scope) {
+    gate().Admit(call_, scope);
+    next_ticket_use_.Start(context_.settings.token_ttl / 2,
+                           [this, scope] { KeepTicketAlive(scope); });
   }
 
   void Attach(const v1::WatchRequest& request, std::unique_ptr<Watcher> watcher) {
     internal::Session session;
     session.set_id(watcher->session = RandomId());
     *session.mutable_request() = request;
+    session.set_user(sender().user);
     session.DiscardUnknownFields();
     WatchResponse attached;
     attached.set_type(WatchResponse::ATTACHED);
     attached.set_session(session.id());
     attached.set_ack_timeout_ms(request.ack_timeout_ms());
     attaching_ = std::move(watcher);
-    Propose(internal::Command::kAttach, session.SerializeAsString(),
-            [this, attached](const Result<state::Reply>& reply) {
-              if (!reply.ok()) return Fail(reply.status());
-              call_.Send(attached.SerializeAsString());
-              FailWhenEnded(attached.session());
-              // Every change after this revision is held, so the stream must start right there.
-              attaching_->next = {reply->revision + 1};
-              if (attaching_->snapshot) attaching_->snapshot->revision = reply->revision;
-              stream_->Add(std::move(attaching_));
-            });
+    Submit(internal::Command::kAttach, session.SerializeAsString(), Growth::kNone,
+           [this, attached](const Result<state::Reply>& reply) {
+             if (!reply.ok()) return Fail(reply.status());
+             call_.Send(attached.SerializeAsString());
+             FailWhenEnded(attached.session());
+             // Every change after this revision is held, so the stream must start right there.
+             attaching_->next = {reply->revision + 1};
+             if (attaching_->snapshot) attaching_->snapshot->revision = reply->revision;
+             stream_->Add(std::move(attaching_));
+           });
   }
 
   void FailWhenEnded(std::uint64_t session) {
     auto on_end = FromAnyThread([this](const std::string& reason) {
+      if (!StillAllowed()) return;
       if (reason.empty()) return call_.Finish(absl::OkStatus());
       Fail(absl::AbortedError("watchkv: the sync watcher was evicted: " + reason));
     });
@@ -70,6 +92,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
   // `events` is the response so far, encoded.
   void Send(WatchResponse::Type type, const Watcher& watcher, store::ChangeId next,
             std::string events = {}, bool more = false) {
+    if (!StillAllowed()) return;
     WatchResponse rest;
     rest.set_type(type);
     rest.set_more(more);
@@ -143,12 +166,13 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
   // A sync watcher, until its session has been committed.
   std::unique_ptr<Watcher> attaching_;
   store::ChangeId last_sent_;
+  net::Timer next_ticket_use_{context_.loop};
 };
 
 }  // namespace
 
 std::vector<Method> NativeWatchMethods() {
-  return {Method::Of<WatchHandler>(kNativeService, "Watch", {"/watchkv/v1/watch"})};
+  return {Method::Of<WatchHandler, AsPermitted>(kNativeService, "Watch", {"/watchkv/v1/watch"})};
 }
 
 }  // namespace watchkv::api

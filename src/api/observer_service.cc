@@ -52,8 +52,8 @@ class DeleteObserverHandler final : public SingleRequestHandler<v1::DeleteObserv
 
  private:
   void OnRequest(v1::DeleteObserverRequest, std::string_view encoded) override {
-    Propose(Command::kDeleteObserver, encoded,
-            [this](const Result<Reply>& reply) { AnswerEmpty(reply.status()); });
+    Submit(Command::kDeleteObserver, encoded, Growth::kNone,
+           [this](const Result<Reply>& reply) { AnswerEmpty(reply.status()); });
   }
 };
 
@@ -63,21 +63,31 @@ class ListObserversHandler final : public SingleRequestHandler<v1::ListObservers
 
  private:
   void OnRequest(v1::ListObserversRequest, std::string_view) override {
-    auto done = FromAnyThread([this](const v1::ListObserversResponse& response) {
+    auto done = FromAnyThread([this](v1::ListObserversResponse all) {
+      const Rights rights = gate().Recall(call_);
+      v1::ListObserversResponse response;
+      for (auto& observer : *all.mutable_observers()) {
+        if (rights.Observes(observer.selectors())) *response.add_observers() = std::move(observer);
+      }
       Answer(response.SerializeAsString());
     });
     Coordinate([done](observe::Coordinator& coordinator) { coordinator.DescribeObservers(done); });
   }
 };
 
+bool ObservesTheKeys(const Rights& rights, const v1::CreateObserverRequest& request) {
+  return rights.Observes(request.selectors());
+}
+
 }  // namespace
 
 std::vector<Method> ObserverMethods() {
-  return {
-      Method::Of<CreateHandler>(kObserverService, "Create", {"/watchkv/v1/observers/create"}),
-      Method::Of<DeleteObserverHandler>(kObserverService, "Delete",
-                                        {"/watchkv/v1/observers/delete"}),
-      Method::Of<ListObserversHandler>(kObserverService, "List", {"/watchkv/v1/observers/list"})};
+  return {Method::Of<CreateHandler, ObservesTheKeys>(kObserverService, "Create",
+                                                     {"/watchkv/v1/observers/create"}),
+          Method::Of<DeleteObserverHandler, UsesTheObserver>(kObserverService, "Delete",
+                                                             {"/watchkv/v1/observers/delete"}),
+          Method::Of<ListObserversHandler, AnyUser>(kObserverService, "List",
+                                                    {"/watchkv/v1/observers/list"})};
 }
 
 }  // namespace watchkv::api

@@ -85,8 +85,9 @@ class ReflectionHandler final : public Handler<Request> {
 
 std::vector<Method> ReflectionMethods() {
   constexpr std::string_view kMethod = "ServerReflectionInfo";
-  return {Method::Of<ReflectionHandler>("grpc.reflection.v1.ServerReflection", kMethod),
-          Method::Of<ReflectionHandler>("grpc.reflection.v1alpha.ServerReflection", kMethod)};
+  return {
+      Method::Of<ReflectionHandler, Anyone>("grpc.reflection.v1.ServerReflection", kMethod),
+      Method::Of<ReflectionHandler, Anyone>("grpc.reflection.v1alpha.ServerReflection", kMethod)};
 }
 
 }  // namespace watchkv::api

@@ -50,6 +50,8 @@ class SnapshotHandler final : public SingleRequestHandler<etcdserverpb::Snapshot
         });
   }
 
+  void OnDenied(const absl::Status& why) override { End(why); }
+
   template <typename Job, typename Done>
   void OffThread(Job job, Done done) {
     context_.readers.Submit(
@@ -57,6 +59,7 @@ class SnapshotHandler final : public SingleRequestHandler<etcdserverpb::Snapshot
   }
 
   void SendPiece(Result<std::string> piece) {
+    if (!StillAllowed()) return;
     if (!piece.ok()) return End(piece.status());
     etcdserverpb::SnapshotResponse response;
     response.set_blob(*std::move(piece));
@@ -90,8 +93,8 @@ class SnapshotHandler final : public SingleRequestHandler<etcdserverpb::Snapshot
 }  // namespace
 
 std::vector<Method> SnapshotMethods() {
-  return {
-      Method::Of<SnapshotHandler>(kMaintenanceService, "Snapshot", {"/v3/maintenance/snapshot"})};
+  return {Method::Of<SnapshotHandler, RootOnly>(kMaintenanceService, "Snapshot",
+                                                {"/v3/maintenance/snapshot"})};
 }
 
 }  // namespace watchkv::api

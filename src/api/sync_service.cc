@@ -35,8 +35,8 @@ class AcknowledgeHandler final : public SingleRequestHandler<v1::AcknowledgeRequ
         WhileOpen([this, session = token->session, has_txn = request.has_txn()](
                       Result<Reply> reply) { OnOutcome(session, has_txn, std::move(reply)); });
     // The clock must start again even if this call has been given up.
-    api::Submit(
-        context_, Command::kAcknowledge, encoded, GrowthOf(request.txn()),
+    SubmitRegardless(
+        Command::kAcknowledge, encoded, GrowthOf(request.txn()),
         [&coordinator = context_.coordinator, token = *token, answer](Result<Reply> reply) mutable {
           coordinator.loop().Post(
               [&coordinator, token] { coordinator.sessions().EndAcknowledgement(token); });
@@ -87,18 +87,25 @@ class DetachHandler final : public SingleRequestHandler<v1::DetachRequest> {
   void OnRequest(v1::DetachRequest request, std::string_view) override {
     internal::EndSession command;
     command.set_id(request.session());
-    Propose(Command::kEndSession, command.SerializeAsString(),
-            [this](const Result<Reply>& reply) { AnswerEmpty(reply.status()); });
+    Submit(Command::kEndSession, command.SerializeAsString(), Growth::kNone,
+           [this](const Result<Reply>& reply) { AnswerEmpty(reply.status()); });
   }
 };
+
+template <typename Request>
+bool OwnsTheSession(const Rights& rights, const Request& request) {
+  return rights.OwnsSession(request.session());
+}
 
 }  // namespace
 
 std::vector<Method> SyncMethods() {
   return {
-      Method::Of<AcknowledgeHandler>(kNativeService, "Acknowledge", {"/watchkv/v1/acknowledge"}),
-      Method::Of<KeepSessionHandler>(kNativeService, "KeepAlive", {"/watchkv/v1/keepalive"}),
-      Method::Of<DetachHandler>(kNativeService, "Detach", {"/watchkv/v1/detach"})};
+      Method::Of<AcknowledgeHandler, AsPermitted>(kNativeService, "Acknowledge",
+                                                  {"/watchkv/v1/acknowledge"}),
+      Method::Of<KeepSessionHandler, OwnsTheSession>(kNativeService, "KeepAlive",
+                                                     {"/watchkv/v1/keepalive"}),
+      Method::Of<DetachHandler, OwnsTheSession>(kNativeService, "Detach", {"/watchkv/v1/detach"})};
 }
 
 }  // namespace watchkv::api

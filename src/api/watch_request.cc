@@ -28,8 +28,11 @@ absl::Status ValidateCombination(const WatchRequest& request) {
     if (request.ack_timeout_ms() == 0 && request.replaces_session() == 0) return absl::OkStatus();
     return Invalid("an acknowledgement timeout, or a session, is only for the sync mode");
   }
-  if (request.start_revision() == 0 && !request.has_resume()) return absl::OkStatus();
-  return Invalid("a sync watch starts now, so it takes neither a start revision nor a cursor");
+  const bool goes_on = request.replaces_session() != 0 && !request.resume().in_snapshot();
+  if (request.start_revision() == 0 && (!request.has_resume() || goes_on)) return absl::OkStatus();
+  return Invalid(
+      "a sync watch starts now, so it takes no start revision, and a cursor only with its session "
+      "and past its snapshot");
 }
 
 absl::Status ValidateCursor(const v1::Cursor& cursor, std::uint64_t store_id,

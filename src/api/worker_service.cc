@@ -102,6 +102,11 @@ class WorkHandler final : public SingleRequestHandler<v1::WorkRequest> {
 
   void Take(std::vector<Assignment> assignments) {
     if (assignments.empty()) return call_.Send({});
+    // The name may have passed to another observer since the request was checked.
+    const Rights rights = gate().Recall(call_);
+    for (const Assignment& assignment : assignments) {
+      if (!rights.Reads(assignment.key)) return Fail(rights.refusal());
+    }
     std::ranges::move(assignments, std::back_inserter(arrived_));
     OnWritable();
   }
@@ -151,8 +156,8 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
     completion.mutable_txn()->clear_failure();
     if (const absl::Status valid = Validate(completion.txn(), kAnyOperations); !valid.ok())
       return done(valid);
-    api::Submit(context_, internal::Command::kComplete, completion.SerializeAsString(),
-                GrowthOf(completion.txn()), std::move(done));
+    SubmitRegardless(internal::Command::kComplete, completion.SerializeAsString(),
+                     GrowthOf(completion.txn()), std::move(done));
   }
 
   // Cut between characters, since it goes out in a string field.
@@ -196,12 +201,20 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
   std::size_t open_ = 0;
 };
 
+// Each transaction is checked when it is applied, and fails on its own.
+bool UsesTheClaims(const Rights& rights, const v1::CompleteRequest& request) {
+  return rights.signed_in() && std::ranges::all_of(request.completions(), [&](const auto& each) {
+           return rights.UsesObserver(each.claim().observer_id());
+         });
+}
+
 }  // namespace
 
 std::vector<Method> WorkerMethods() {
-  return {Method::Of<WorkHandler>(kObserverService, "Work", {"/watchkv/v1/observers/work"}),
-          Method::Of<CompleteHandler>(kObserverService, "Complete",
-                                      {"/watchkv/v1/observers/complete"})};
+  return {Method::Of<WorkHandler, UsesTheObserver>(kObserverService, "Work",
+                                                   {"/watchkv/v1/observers/work"}),
+          Method::Of<CompleteHandler, UsesTheClaims>(kObserverService, "Complete",
+                                                     {"/watchkv/v1/observers/complete"})};
 }
 
 }  // namespace watchkv::api

@@ -42,6 +42,9 @@ std::optional<BackupFile::Entry> ParseEntry(Tag tag, std::string_view body) {
   if (tag == Tag::kLease) return Parse<Lease>(body);
   if (tag == Tag::kObserver) return Parse<Observer>(body);
   if (tag == Tag::kDirtyKey) return Parse<DirtyKey>(body);
+  if (tag == Tag::kRole) return Parse<Role>(body);
+  if (tag == Tag::kUser) return Parse<User>(body);
+  if (tag == Tag::kAuth) return Parse<Auth>(body);
   return std::nullopt;
 }
 

@@ -15,7 +15,7 @@ bool IsEtcdSnapshot(std::string_view start);
 // A backup on disk whose checksum holds. Read in bounded memory.
 class BackupFile {
  public:
-  using Entry = std::variant<Change, Lease, Observer, DirtyKey>;
+  using Entry = std::variant<Change, Lease, Observer, DirtyKey, Role, User, Auth>;
   // Hears how far into the file a pass has come.
   using OnProgress = absl::FunctionRef<void(std::uint64_t done, std::uint64_t total)>;
 

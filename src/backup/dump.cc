@@ -36,6 +36,18 @@ void Append(std::string& out, const internal::DirtyKey& row) {
   Append(out, DirtyKey{row.observer(), row.revision(), row.since_unix_ms(), row.key()});
 }
 
+void Append(std::string& out, const authpb::Role& row) {
+  Append(out, Role{row.SerializeAsString()});
+}
+
+void Append(std::string& out, const internal::User& row) {
+  Append(out, User{row.account().SerializeAsString()});
+}
+
+void Append(std::string& out, const internal::AuthSettings& row) {
+  Append(out, Auth{row.enabled(), row.revision()});
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Dump>> Dump::Begin(const disk::Database& database, const store::Store& store,
@@ -87,23 +99,27 @@ void Dump::AddEnd() {
   piece_.append((kBlockBytes - (sent_bytes_ + piece_.size()) % kBlockBytes) % kBlockBytes, '\0');
 }
 
-absl::Status Dump::Fill() {
-  while (!full() && part_ != Tag::kEnd) {
-    if (part_ == Tag::kChange) {
-      WATCHKV_RETURN_IF_ERROR(AddChanges());
-    } else if (part_ == Tag::kLease) {
-      WATCHKV_RETURN_IF_ERROR(AddRows<internal::Lease>(RowKind::kLease, Tag::kObserver));
-    } else if (part_ == Tag::kObserver) {
-      WATCHKV_RETURN_IF_ERROR(AddRows<internal::Observer>(RowKind::kObserver, Tag::kDirtyKey));
-    } else {
-      WATCHKV_RETURN_IF_ERROR(AddRows<internal::DirtyKey>(RowKind::kDirtyKey, Tag::kEnd));
-    }
+absl::Status Dump::AddToPart() {
+  switch (part_) {
+    case Tag::kChange:
+      return AddChanges();
+    case Tag::kLease:
+      return AddRows<internal::Lease>(RowKind::kLease, Tag::kObserver);
+    case Tag::kObserver:
+      return AddRows<internal::Observer>(RowKind::kObserver, Tag::kDirtyKey);
+    case Tag::kDirtyKey:
+      return AddRows<internal::DirtyKey>(RowKind::kDirtyKey, Tag::kRole);
+    case Tag::kRole:
+      return AddRows<authpb::Role>(RowKind::kRole, Tag::kUser);
+    case Tag::kUser:
+      return AddRows<internal::User>(RowKind::kUser, Tag::kAuth);
+    default:
+      return AddRows<internal::AuthSettings>(RowKind::kAuthSettings, Tag::kEnd);
   }
-  return absl::OkStatus();
 }
 
 Result<std::string> Dump::Next() {
-  WATCHKV_RETURN_IF_ERROR(Fill());
+  while (!full() && part_ != Tag::kEnd) WATCHKV_RETURN_IF_ERROR(AddToPart());
   // The last part ends only with room to spare.
   if (part_ == Tag::kEnd) {
     AddEnd();

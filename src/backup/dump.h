@@ -29,7 +29,7 @@ class Dump {
   explicit Dump(std::unique_ptr<disk::Database> frozen) : frozen_(std::move(frozen)) {}
 
   bool full() const { return piece_.size() >= kPieceBytes; }
-  absl::Status Fill();
+  absl::Status AddToPart();
   // Each adds until the piece is full, or else moves on to the next part.
   absl::Status AddChanges();
   template <typename Row>

@@ -19,6 +19,9 @@ enum class Tag : char {
   kLease = 'L',
   kObserver = 'O',
   kDirtyKey = 'D',
+  kRole = 'R',
+  kUser = 'U',
+  kAuth = 'A',
   kEnd = 'E',
 };
 
@@ -73,6 +76,31 @@ struct DirtyKey {
   std::int64_t revision = 0;
   std::int64_t since_unix_ms = 0;
   std::string_view key;
+};
+
+struct Role {
+  static constexpr Tag kTag = Tag::kRole;
+  auto Fields(auto each) { return each(role); }
+
+  // An encoded authpb.Role.
+  std::string_view role;
+};
+
+struct User {
+  static constexpr Tag kTag = Tag::kUser;
+  auto Fields(auto each) { return each(user); }
+
+  // An encoded authpb.User.
+  std::string_view user;
+};
+
+// The secret that signs tokens stays behind, so that a backup is of no use for making one.
+struct Auth {
+  static constexpr Tag kTag = Tag::kAuth;
+  auto Fields(auto each) { return each(enabled, revision); }
+
+  bool enabled = false;
+  std::uint64_t revision = 0;
 };
 
 }  // namespace watchkv::backup

@@ -35,6 +35,9 @@ std::string_view Bridge::metadata(std::string_view name) const {
 
 void Bridge::Deliver(std::string_view message) {
   meter().Received(message.size());
+  if (!std::exchange(had_message_, true)) {
+    if (const absl::Status kept = Keep(message.size()); !kept.ok()) return Finish(kept);
+  }
   handler_->OnMessage(message);
 }
 
@@ -58,7 +61,7 @@ void Bridge::SetRequestBytes(std::size_t bytes) {
 void Bridge::Send(std::string message) {
   if (!open()) return;
   meter().Sent(message.size());
-  reply_bytes_ += message.size();
+  reply_bytes_ += message.size() * reply_weight();
   replies_.push_back(std::move(message));
   Flush();
 }
@@ -78,7 +81,8 @@ void Bridge::Flush() {
     converting_reply_ = true;
     const std::size_t size = reply.size();
     Convert(reply_to_text_, std::move(reply), [this, size](Result<std::string> text) {
-      reply_bytes_ -= size;
+      reply_bytes_ -= size * reply_weight();
+      exchange_->SetHeldBytes(request_bytes_ + reply_bytes_);
       OnConverted(std::move(text));
     });
   }

@@ -19,11 +19,15 @@ class Bridge : public net::Call, public net::ExchangeHandler {
 
   void Send(std::string message) final;
   void Finish(const absl::Status& status) final;
-  std::string_view metadata(std::string_view name) const final;
+  std::string_view metadata(std::string_view name) const override;
   std::string_view certificate_name() const final { return exchange_->certificate_name(); }
   bool open() const final { return !outcome_ && exchange_->open(); }
   bool writable() const final { return open() && !converting_reply_ && exchange_->writable(); }
   absl::Status CheckRoom() const final { return exchange_->CheckRoom(); }
+  absl::Status Keep(std::size_t bytes) final { return exchange_->Keep(bytes); }
+  void Release(std::size_t bytes) final { exchange_->Release(bytes); }
+  // Encoded, parsed, and as text.
+  std::size_t reply_weight() const final { return 4; }
 
   void OnWritable() final;
   void OnDrain() final;
@@ -64,6 +68,24 @@ class Bridge : public net::Call, public net::ExchangeHandler {
   std::optional<absl::Status> outcome_;
   bool converting_reply_ = false;
   bool flushing_ = false;
+  bool had_message_ = false;
+};
+
+// For a method whose one request is in the URL's query.
+class QueryBridge : public Bridge {
+ public:
+  void Start(const api::Method& method, std::string_view request) {
+    Open(method);
+    if (open()) Deliver(request);
+  }
+
+  void PauseReading() final {}
+  void ResumeReading() final {}
+  void OnBody(std::string_view) final {}
+  void OnBodyEnd() final {}
+
+ protected:
+  using Bridge::Bridge;
 };
 
 }  // namespace watchkv::http

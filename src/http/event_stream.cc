@@ -29,27 +29,27 @@ Bridge::Converter ResponseToEvents(const v1::WatchRequest& request, std::uint64_
   };
 }
 
-class EventStream final : public Bridge {
+class EventStream final : public QueryBridge {
  public:
   EventStream(Context& context, const std::shared_ptr<net::Exchange>& exchange,
-              const v1::WatchRequest& request, std::uint64_t seen)
-      : Bridge(context, exchange, ResponseToEvents(request, seen)),
+              const v1::WatchRequest& request, std::uint64_t seen, std::string_view ticket)
+      : QueryBridge(context, exchange, ResponseToEvents(request, seen)),
+        ticket_(ticket),
         resumed_(request.has_resume()),
         keep_alive_interval_(request.progress_interval_ms() == 0
                                  ? kKeepAliveInterval
                                  : milliseconds(request.progress_interval_ms())),
         keep_alive_(context.loop) {}
 
-  void Start(const v1::WatchRequest& request) {
-    Open(*MethodAt(kWatchPath));
-    if (open()) Deliver(request.SerializeAsString());
+  std::string_view metadata(std::string_view name) const override {
+    return name == "token" && !ticket_.empty() ? ticket_ : Bridge::metadata(name);
   }
 
-  // The one request was in the query.
-  void PauseReading() override {}
-  void ResumeReading() override {}
-  void OnBody(std::string_view) override {}
-  void OnBodyEnd() override {}
+  // A URL ends up in logs, so nobody should get used to putting a whole token there.
+  bool MisusesTicket(api::Gate& gate) const {
+    return !ticket_.empty() && gate.Recall(*this).user() != nullptr &&
+           gate.policy().settings.enabled();
+  }
 
   void OnClose() override {
     keep_alive_.Cancel();
@@ -91,18 +91,23 @@ class EventStream final : public Bridge {
     exchange().End();
   }
 
+  const std::string ticket_;
   const bool resumed_;
   const milliseconds keep_alive_interval_;
   net::Timer keep_alive_;
 };
 
+std::string_view ValueIn(const net::Target& target, std::string_view parameter) {
+  for (const auto& [name, value] : target.query) {
+    if (name == parameter) return value;
+  }
+  return {};
+}
+
 std::string_view LastIdOf(const net::HttpRequest& request, const net::Target& target) {
   // On a reconnection the query is still the first attempt's, so the header is newer.
   if (const auto id = request.header("last-event-id"); !id.empty()) return id;
-  for (const auto& [name, value] : target.query) {
-    if (name == "resume") return value;
-  }
-  return {};
+  return ValueIn(target, "resume");
 }
 
 Result<std::shared_ptr<net::ExchangeHandler>> StartStream(
@@ -114,8 +119,12 @@ Result<std::shared_ptr<net::ExchangeHandler>> StartStream(
     WATCHKV_ASSIGN_OR_RETURN(id, EventId::Parse(last_id));
     *request.mutable_resume() = id.cursor;
   }
-  const auto stream = std::make_shared<EventStream>(context, exchange, request, id.seen);
-  stream->Start(request);
+  const auto stream =
+      std::make_shared<EventStream>(context, exchange, request, id.seen, ValueIn(target, "ticket"));
+  if (stream->MisusesTicket(context.methods.gate())) {
+    return Invalid("that is a token, not a ticket; get one from /watchkv/v1/ticket");
+  }
+  stream->Start(*MethodAt(kWatchPath), request.SerializeAsString());
   return std::shared_ptr<net::ExchangeHandler>(stream);
 }
 

@@ -19,7 +19,7 @@ using google::protobuf::MethodDescriptor;
 // The table has the first; older clients use the others.
 constexpr std::array<std::string_view, 3> kEtcdPrefixes{"/v3/", "/v3beta/", "/v3alpha/"};
 // Where etcd has methods that the table lacks. They get the same code as over gRPC.
-constexpr std::array<std::string_view, 3> kUnimplemented{"/v3/auth/", "/v3/cluster/member/",
+constexpr std::array<std::string_view, 2> kUnimplemented{"/v3/cluster/member/",
                                                          "/v3/maintenance/downgrade"};
 // Base64 and the field names make JSON larger than the message that it stands for.
 constexpr std::size_t kJsonBytesPerMessageByte = 2;

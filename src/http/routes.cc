@@ -6,6 +6,7 @@
 #include "http/event_stream.h"
 #include "http/gateway.h"
 #include "http/probes.h"
+#include "http/ticket.h"
 
 namespace watchkv::http {
 namespace {
@@ -39,6 +40,10 @@ std::shared_ptr<net::ExchangeHandler> Routes::Open(const std::shared_ptr<net::Ex
   if (has_data && target->path == kWatchPath && request.method == "GET") {
     return OpenEventStream(context_, exchange, *target);
   }
+  if (has_data && target->path == kTicketPath && request.method == "POST" &&
+      !target->query.empty()) {
+    return OpenTicketCall(context_, exchange, *target);
+  }
   if (has_data && IsGatewayPath(target->path)) return OpenGateway(context_, exchange, target->path);
   if (IsPage(target->path, offer)) {
     AnswerPage(exchange, *target);
@@ -61,8 +66,11 @@ void Routes::AnswerPage(const std::shared_ptr<net::Exchange>& exchange, const ne
                     api::kEtcdVersion, api::StatusOf(context_.methods.context()).watchkvversion()));
   }
   if (target.path != "/metrics") return AnswerProbe(context_.methods.context(), *exchange, target);
+  // The page needs no login, as in etcd, so it must not tell of observers that a user may not list.
+  const bool with_observers = exchange->service().offer == Offer::kMonitoring ||
+                              !context_.methods.gate().policy().settings.enabled();
   context_.scraper.Scrape(
-      context_.loop, [weak = std::weak_ptr(exchange)](Result<std::string> page) {
+      context_.loop, with_observers, [weak = std::weak_ptr(exchange)](Result<std::string> page) {
         const auto asker = weak.lock();
         if (!asker) return;
         if (!page.ok()) return RespondWithError(*asker, page.status());

@@ -74,7 +74,7 @@ absl::Status ApplyOption(const Parameter& given, WatchRequest& request) {
     if (request.filter() != WatchRequest::ALL)
       return Invalid("give one of puts_only and deletes_only");
     request.set_filter(name == "puts_only" ? WatchRequest::PUTS_ONLY : WatchRequest::DELETES_ONLY);
-  } else if (name != "resume") {
+  } else if (name != "resume" && name != "ticket") {
     return Invalid("unknown parameter " + Quoted(name));
   }
   return absl::OkStatus();

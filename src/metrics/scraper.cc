@@ -12,17 +12,18 @@ constexpr int kMaxScrapesUnderWay = 32;
 
 struct Scraper::Round {
   net::EventLoop& asker;
+  bool with_observers;
   OnPage done;
   watch::Census census;
   Page page;
 };
 
-void Scraper::Scrape(net::EventLoop& loop, OnPage done) const {
+void Scraper::Scrape(net::EventLoop& loop, bool with_observers, OnPage done) const {
   if (++under_way_ > kMaxScrapesUnderWay) {
     --under_way_;
     return done(absl::ResourceExhaustedError("watchkv: too many scrapes are under way"));
   }
-  VisitHub(0, std::make_unique<Round>(loop, std::move(done)));
+  VisitHub(0, std::make_unique<Round>(loop, with_observers, std::move(done)));
 }
 
 void Scraper::VisitHub(std::size_t index, std::unique_ptr<Round> round) const {
@@ -41,7 +42,7 @@ void Scraper::VisitCoordinator(std::unique_ptr<Round> round) const {
     coordinator.DescribeObservers([this, round = std::move(round)](
                                       v1::ListObserversResponse observers) mutable {
       workers_.Submit([this, round = std::move(round), observers = std::move(observers)]() mutable {
-        WriteObservers(round->page, observers);
+        if (round->with_observers) WriteObservers(round->page, observers);
         Complete(std::move(round));
       });
     });

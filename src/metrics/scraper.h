@@ -21,7 +21,7 @@ class Scraper {
   void Add(const api::Router& router) { routers_.push_back(&router); }
 
   // `done` runs on `loop`.
-  void Scrape(net::EventLoop& loop, OnPage done) const;
+  void Scrape(net::EventLoop& loop, bool with_observers, OnPage done) const;
 
  private:
   struct Round;

@@ -62,6 +62,7 @@ class Replica {
   store::Store& store() { return *store_; }
   const disk::Database& database() const { return *database_; }
   const disk::Path& data_dir() const { return folder_.path(); }
+  const state::Machine& machine() const { return *machine_; }
   const state::Leases& leases() const { return machine_->leases(); }
   const state::Alarms& alarms() const { return machine_->alarms(); }
   WriteStats& stats() { return stats_; }

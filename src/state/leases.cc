@@ -125,4 +125,22 @@ std::vector<std::string> Leases::KeysOf(std::int64_t lease) const {
   return keys;
 }
 
+bool Leases::KeysLieIn(const KeySet& keys, std::optional<std::int64_t> lease) const {
+  const std::lock_guard lock(keys_mutex_);
+  auto next = lease ? keys_.lower_bound({*lease, ""}) : keys_.begin();
+  // One step for each run of `keys`, however many of the lease's lie in it.
+  while (next != keys_.end() && next->first == lease.value_or(next->first)) {
+    const KeyRange* run = keys.RunOf(next->second);
+    if (!run) return false;
+    if (!run->end.empty()) {
+      next = keys_.lower_bound({next->first, run->end});
+    } else if (next->first < std::numeric_limits<std::int64_t>::max()) {
+      next = keys_.lower_bound({next->first + 1, ""});
+    } else {
+      break;
+    }
+  }
+  return true;
+}
+
 }  // namespace watchkv::state

@@ -9,6 +9,7 @@
 
 #include "disk/database.h"
 #include "state/effects.h"
+#include "state/key_set.h"
 #include "store/reader.h"
 
 namespace watchkv::state {
@@ -39,6 +40,8 @@ class Leases {
   void Track(std::span<const store::Change> changes);
   // In order. Safe from any thread.
   std::vector<std::string> KeysOf(std::int64_t lease) const;
+  // Whether `keys` has all of this lease's keys, or of every lease's. Safe from any thread.
+  bool KeysLieIn(const KeySet& keys, std::optional<std::int64_t> lease) const;
   // About how much memory the leases and their lists of keys take. Safe from any thread.
   std::uint64_t bytes() const { return bytes_; }
 

@@ -80,10 +80,15 @@ class Lister {
 
 }  // namespace
 
-Result<std::string> List(store::Reader& reader, const v1::ListRequest& request) {
+KeyRange KeysBelow(const v1::ListRequest& request) {
   std::string prefix(match::TreeRoot(request.path()));
   if (!request.path().empty()) prefix.push_back('/');
-  KeyRange rest = KeyRange::Prefix(prefix);
+  return KeyRange::Prefix(prefix);
+}
+
+Result<std::string> List(store::Reader& reader, const v1::ListRequest& request) {
+  KeyRange rest = KeysBelow(request);
+  std::string prefix = rest.begin;
   std::int64_t revision = request.revision();
   if (!request.page_token().empty()) {
     mvccpb::KeyValue token;

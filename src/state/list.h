@@ -9,4 +9,7 @@ namespace watchkv::state {
 // however much lies below it.
 Result<std::string> List(store::Reader& reader, const v1::ListRequest& request);
 
+// All the keys that a list may tell of.
+KeyRange KeysBelow(const v1::ListRequest& request);
+
 }  // namespace watchkv::state

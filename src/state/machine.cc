@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/wire.h"
+#include "state/rights.h"
 #include "state/transaction.h"
 
 namespace watchkv::state {
@@ -27,11 +28,18 @@ void AppendEntryTime(std::string& entry, std::int64_t unix_ms) {
 }
 
 void AppendCommand(std::string& entry, Command::KindCase kind, std::string_view request,
-                   std::string_view hold) {
-  wire::AppendVarint(entry, wire::FieldSize(request.size(), kind) +
-                                (hold.empty() ? 0 : wire::FieldSize(hold.size())));
+                   std::string_view trailer) {
+  wire::AppendVarint(entry, wire::FieldSize(request.size(), kind) + trailer.size());
   wire::AppendBytes(entry, kind, request);
-  if (!hold.empty()) wire::AppendBytes(entry, Command::kHoldFieldNumber, hold);
+  entry.append(trailer);
+}
+
+std::string CommandTrailer(std::uint64_t user, std::string_view hold) {
+  std::string trailer;
+  wire::AppendVarint(trailer, wire::NumberTag(Command::kUserFieldNumber));
+  wire::AppendVarint(trailer, user);
+  if (!hold.empty()) wire::AppendBytes(trailer, Command::kHoldFieldNumber, hold);
+  return trailer;
 }
 
 absl::Status Machine::Load(const disk::Database& database) {
@@ -39,6 +47,8 @@ absl::Status Machine::Load(const disk::Database& database) {
   WATCHKV_RETURN_IF_ERROR(waiters_.Load(database));
   WATCHKV_RETURN_IF_ERROR(leases_.Load(database, writer_.reader()));
   WATCHKV_RETURN_IF_ERROR(alarms_.Load(database));
+  WATCHKV_RETURN_IF_ERROR(auth_.Load(database));
+  WATCHKV_RETURN_IF_ERROR(token_lives_.Load(database));
   return observers_.Load(database);
 }
 
@@ -71,6 +81,7 @@ std::vector<Answer> Machine::TakeRepliesAheadOf(std::string_view entry) {
     if (entry.front() != wire::BytesTag(Command::kAcknowledge)) break;
     Command command;
     if (!wire::Parse(entry.substr(0, *size), command) || command.acknowledge().has_txn()) break;
+    if (!Authorize(command).ok()) break;
     entry = entry.substr(*size);
     ReleaseReplies(sessions_.WritersFreedBy(
         HoldToken::Parse(command.acknowledge().hold()).value_or(HoldToken())));
@@ -89,7 +100,8 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
     effects_.answers.push_back({ticket, Invalid("the request is nested too deep")});
     return absl::OkStatus();
   }
-  auto wait = PlanWait(ticket, command, waited);
+  const absl::Status allowed = Authorize(command);
+  auto wait = allowed.ok() ? PlanWait(ticket, command, waited) : allowed;
   if (wait.ok() && *wait && !waited && !waiters_.HasRoomFor(**wait))
     wait = Refuse(Refusal::kTooManyWaiters);
   if (wait.ok() && *wait) {
@@ -109,6 +121,13 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
     effects_.answers.push_back({ticket, std::move(outcome)});
   }
   return absl::OkStatus();
+}
+
+absl::Status Machine::Authorize(const Command& command) const {
+  const Policy& policy = auth_.policy();
+  if (!policy.settings.enabled() || !command.has_user()) return absl::OkStatus();
+  const Rights rights = Rights::OfId(*this, policy, command.user());
+  return rights.Allows(command) ? absl::OkStatus() : rights.refusal();
 }
 
 Result<std::optional<internal::Waiter>> Machine::PlanWait(Ticket ticket, const Command& command,

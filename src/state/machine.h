@@ -1,9 +1,11 @@
 #pragma once
 
 #include "state/alarms.h"
+#include "state/auth.h"
 #include "state/leases.h"
 #include "state/observers.h"
 #include "state/sessions.h"
+#include "state/token_lives.h"
 #include "state/waiters.h"
 #include "state/writing.h"
 
@@ -11,10 +13,12 @@ namespace watchkv::state {
 
 // Begins a Raft entry.
 void AppendEntryTime(std::string& entry, std::int64_t unix_ms);
-// Adds a command to one. `request` is the encoded message that `kind` calls for, and `hold` the
-// token of an observer's own write.
+// Adds a command to one. `request` is the encoded message that `kind` calls for, and `trailer` the
+// command's other fields, encoded.
 void AppendCommand(std::string& entry, internal::Command::KindCase kind, std::string_view request,
-                   std::string_view hold = {});
+                   std::string_view trailer = {});
+// The trailer of a command that a user asked for. `hold` is the token of an observer's own write.
+std::string CommandTrailer(std::uint64_t user, std::string_view hold);
 
 // Whether anybody waits for an entry's replies. If not, they come without keys and values.
 enum class Audience { kNobody, kCallers };
@@ -34,7 +38,9 @@ class Machine {
         waiters_(batch),
         observers_(batch, effects_.notices),
         leases_(batch, effects_.notices),
-        alarms_(batch) {}
+        alarms_(batch),
+        auth_(batch),
+        token_lives_(batch) {}
 
   absl::Status Load(const disk::Database& database);
   // The notices that would have led to the state of now.
@@ -50,12 +56,19 @@ class Machine {
 
   bool has_waiting_writes() const { return !waiters_.empty(); }
 
+  // Each says which of its methods other threads may call.
   const Leases& leases() const { return leases_; }
   const Alarms& alarms() const { return alarms_; }
+  const Auth& auth() const { return auth_; }
+  const TokenLives& token_lives() const { return token_lives_; }
+  const Sessions& sessions() const { return sessions_; }
+  const Observers& observers() const { return observers_; }
 
  private:
   // Answers the command, now or later. `waited` is its row, if it has been waiting.
   absl::Status Process(Ticket ticket, std::string_view encoded, const internal::Waiter* waited);
+  // By the policy at this point of the log, whatever it was when the command was proposed.
+  absl::Status Authorize(const internal::Command& command) const;
   // The row under which the command must wait, if it must.
   Result<std::optional<internal::Waiter>> PlanWait(Ticket ticket, const internal::Command& command,
                                                    const internal::Waiter* waited);
@@ -70,6 +83,7 @@ class Machine {
   Result<Reply> Acknowledge(Ticket ticket, const internal::Command& command);
   Result<Reply> Complete(Ticket ticket, const internal::Command& command);
   Result<Reply> EndLease(Ticket ticket, const internal::EndLease& command);
+  Result<Reply> ChangeAuth(const internal::AuthChange& change);
   // Ends the revision, and shows it to the leases, the sessions and the observers.
   Result<Reply> Seal(Ticket ticket, const Sessions::Origin& origin, Result<Reply> reply);
   void Release(const Sessions::Released& released);
@@ -84,6 +98,8 @@ class Machine {
   Observers observers_;
   Leases leases_;
   Alarms alarms_;
+  Auth auth_;
+  TokenLives token_lives_;
   Writing writing_{writer_, leases_};
   // Not part of the state: after a restart, nobody is waiting for them.
   absl::flat_hash_map<Ticket, Reply> held_replies_;

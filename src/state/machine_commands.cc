@@ -3,6 +3,7 @@
 #include "state/machine.h"
 #include "state/mutation.h"
 #include "state/reply_size.h"
+#include "state/rights.h"
 #include "state/transaction.h"
 
 namespace watchkv::state {
@@ -63,7 +64,10 @@ Result<Reply> Machine::Run(Ticket ticket, const Command& command) {
       disk::PutMeta(batch_, command.update_member());
       return Done();
     case Command::kChangeAuth:
+      return ChangeAuth(command.change_auth());
     case Command::kExtendToken:
+      token_lives_.Extend(command.extend_token(), unix_ms_);
+      return Done();
     case Command::KIND_NOT_SET:
       break;
   }
@@ -131,6 +135,18 @@ Result<Reply> Machine::EndLease(Ticket ticket, const internal::EndLease& command
   // A revoke's reply waits for sync watchers, as any write's does. The keeper's must not, or one
   // slow watcher would delay every other expiry.
   return Seal(ticket, {command.has_expired_grant() ? kNobody : ticket}, Done());
+}
+
+Result<Reply> Machine::ChangeAuth(const internal::AuthChange& change) {
+  WATCHKV_RETURN_IF_ERROR(auth_.Change(change));
+  // Such a session can no longer acknowledge, and its writers should not wait for its deadline.
+  const auto forbidden = [this](std::uint64_t user, const match::Selection& selection) {
+    return !Rights::OfId(*this, auth_.policy(), user).Observes(selection);
+  };
+  for (const std::uint64_t session : sessions_.FindAll(forbidden)) {
+    Release(sessions_.End(session, "it no longer has permission"));
+  }
+  return Done();
 }
 
 Result<Reply> Machine::Seal(Ticket ticket, const Sessions::Origin& origin, Result<Reply> reply) {

@@ -33,7 +33,7 @@ void Observers::Announce() {
 }
 
 absl::Status Observers::Create(const internal::Observer& row, store::Reader& reader, Moment now) {
-  if (Find(row.request().name()) || observers_.contains(row.id())) {
+  if (IdOf(row.request().name()) != 0 || observers_.contains(row.id())) {
     return Refuse(Refusal::kObserverExists);
   }
   if (observers_.size() >= kMaxObservers) return Refuse(Refusal::kTooManyObservers);
@@ -55,6 +55,7 @@ absl::Status Observers::Create(const internal::Observer& row, store::Reader& rea
 
 Result<Observers::Observer*> Observers::Remember(const internal::Observer& row) {
   WATCHKV_ASSIGN_OR_RETURN(match::Selection selection, MakeSelection(row.request().selectors()));
+  const std::lock_guard lock(mutex_);
   Observer& observer = observers_[row.id()];
   observer.selection = std::move(selection);
   observer.row = row;
@@ -63,24 +64,33 @@ Result<Observers::Observer*> Observers::Remember(const internal::Observer& row) 
 }
 
 absl::Status Observers::Delete(const std::string& name) {
-  Observer* observer = Find(name);
-  if (!observer) return Refuse(Refusal::kNoObserver);
-  const std::uint64_t id = observer->row.id();
-  for (const auto& [key, dirty] : observer->dirty) {
+  const std::uint64_t id = IdOf(name);
+  if (id == 0) return Refuse(Refusal::kNoObserver);
+  std::unique_lock lock(mutex_);
+  const auto deleted = observers_.extract(id);
+  lock.unlock();
+  for (const auto& [key, dirty] : deleted.mapped().dirty) {
     DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {id, dirty.row}));
   }
   DeleteRow(batch_, RowKey(RowKind::kObserver, {id}));
-  matcher_.Remove(*observer);
-  observers_.erase(id);
+  matcher_.Remove(deleted.mapped());
   notices_.emplace_back(ObserverDeleted{id});
   return absl::OkStatus();
 }
 
-Observers::Observer* Observers::Find(const std::string& name) {
-  for (auto& [id, observer] : observers_) {
-    if (observer.row.request().name() == name) return &observer;
+std::uint64_t Observers::IdOf(const std::string& name) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, observer] : observers_) {
+    if (observer.row.request().name() == name) return id;
   }
-  return nullptr;
+  return 0;
+}
+
+bool Observers::IsAbsentOr(std::uint64_t id,
+                           absl::FunctionRef<bool(const match::Selection&)> test) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = observers_.find(id);
+  return found == observers_.end() || test(found->second.selection);
 }
 
 void Observers::Mark(std::span<const store::Change> changes, Moment now) {

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <map>
+#include <mutex>
 #include <span>
 
 #include "disk/database.h"
@@ -36,6 +37,10 @@ class Observers {
   void Mark(std::span<const store::Change> changes, Moment now);
 
   bool Has(std::uint64_t observer) const { return observers_.contains(observer); }
+  // These two are safe from any thread. An id of 0 is no observer's.
+  std::uint64_t IdOf(const std::string& name) const;
+  bool IsAbsentOr(std::uint64_t id, absl::FunctionRef<bool(const match::Selection&)> test) const;
+
   // Nobody has used the claim's generation.
   bool IsCurrent(const v1::Claim& claim) const;
   // Uses up a current claim's generation. The key stays dirty if it changed after it was read.
@@ -56,12 +61,13 @@ class Observers {
   };
 
   Result<Observer*> Remember(const internal::Observer& row);
-  Observer* Find(const std::string& name);
   void Mark(Observer& observer, std::string_view key, store::Revision revision, Moment now);
   void Save(const Observer& observer, const std::string& key, const DirtyKey& dirty);
 
   disk::Batch& batch_;
   std::vector<Notice>& notices_;
+  // Held to add or remove an observer, and by other threads.
+  mutable std::mutex mutex_;
   std::map<std::uint64_t, Observer> observers_;
   match::Matcher matcher_;
 };

@@ -20,6 +20,10 @@ enum class RowKind : char {
   kLease = 'L',
   kLeaseClock = 'C',
   kAlarm = 'A',
+  kAuthSettings = 'E',
+  kUser = 'U',
+  kRole = 'R',
+  kTokenLife = 'T',
 };
 
 // The kind, then the numbers as 8 big-endian bytes each.

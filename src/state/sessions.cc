@@ -45,17 +45,36 @@ absl::Status Sessions::Attach(const internal::Session& row) {
 
 absl::Status Sessions::Remember(const internal::Session& row) {
   WATCHKV_ASSIGN_OR_RETURN(match::Selection selection, MakeSelection(row.request().selectors()));
+  const std::lock_guard lock(mutex_);
   Session& session = sessions_[row.id()];
   session.selection = std::move(selection);
   session.id = row.id();
+  session.owner = row.user();
   session.timeout_ms = row.request().ack_timeout_ms();
   session.filter = FilterOf(row.request());
   matcher_.Add(session);
   return absl::OkStatus();
 }
 
+std::optional<std::uint64_t> Sessions::OwnerOf(std::uint64_t session) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = sessions_.find(session);
+  return found == sessions_.end() ? std::nullopt : std::optional(found->second.owner);
+}
+
+std::vector<std::uint64_t> Sessions::FindAll(
+    absl::FunctionRef<bool(std::uint64_t, const match::Selection&)> test) const {
+  std::vector<std::uint64_t> found;
+  for (const auto& [id, session] : sessions_) {
+    if (test(session.owner, session.selection)) found.push_back(id);
+  }
+  return found;
+}
+
 Sessions::Released Sessions::End(std::uint64_t session, const std::string& reason) {
+  std::unique_lock lock(mutex_);
   auto ended = sessions_.extract(session);
+  lock.unlock();
   if (!ended) return {};
   matcher_.Remove(ended.mapped());
   DeleteRow(batch_, RowKey(RowKind::kSession, {session}));

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "disk/database.h"
@@ -45,6 +46,10 @@ class Sessions {
 
   absl::Status Attach(const internal::Session& row);
   bool Has(std::uint64_t session) const { return sessions_.contains(session); }
+  // The id of its user, or nothing if there is no such session. Safe from any thread.
+  std::optional<std::uint64_t> OwnerOf(std::uint64_t session) const;
+  std::vector<std::uint64_t> FindAll(
+      absl::FunctionRef<bool(std::uint64_t owner, const match::Selection&)> test) const;
   // For these two, an unknown session releases nothing.
   Released End(std::uint64_t session, const std::string& reason);
   Released Acknowledge(const HoldToken& through);
@@ -67,6 +72,7 @@ class Sessions {
  private:
   struct Session : match::Subscriber {
     std::uint64_t id = 0;
+    std::uint64_t owner = 0;
     std::uint32_t timeout_ms = 0;
     store::ChangeFilter filter;
     // Oldest first.
@@ -81,6 +87,8 @@ class Sessions {
 
   disk::Batch& batch_;
   std::vector<Notice>& notices_;
+  // Held to add or remove a session, and by other threads.
+  mutable std::mutex mutex_;
   std::map<std::uint64_t, Session> sessions_;
   match::Matcher matcher_;
   absl::btree_map<std::string, absl::InlinedVector<internal::Hold*, 1>, std::less<>> holds_by_key_;

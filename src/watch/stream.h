@@ -29,6 +29,7 @@ class Stream {
   bool Cancel(std::int64_t id);
   bool Has(std::int64_t id) const { return watchers_.contains(id); }
   std::size_t size() const { return watchers_.size(); }
+  const auto& watchers() const { return watchers_; }
 
   // Has the sink told once every watcher has everything up to the store's revision of now.
   void RequestProgress();
