@@ -81,9 +81,13 @@ void Call::Deliver(std::string_view frame) {
   OnReply(frame.substr(kPrefixBytes));
 }
 
+void Call::OnFailure(std::string_view status, std::string_view message) {
+  Fail("{} failed with gRPC status {}: {}", method_, status, message);
+}
+
 void Call::Close(std::uint32_t http2_error) {
   if (status_.empty()) Fail("{} ended with no gRPC status (HTTP/2 error {})", method_, http2_error);
-  if (status_ != "0") Fail("{} failed with gRPC status {}: {}", method_, status_, status_message_);
+  if (status_ != "0") return OnFailure(status_, status_message_);
   if (kind_ == kStream) Fail("the server ended {}", method_);
   if (replies_ != 1 || !partial_.empty()) Fail("{} did not get exactly one reply", method_);
   replies_ = 0;

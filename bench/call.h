@@ -49,6 +49,8 @@ class Call {
  private:
   virtual void OnReply(std::string_view reply) = 0;
   virtual void OnFinish() {}
+  // The status was not OK. Unless replaced, that fails the workload.
+  virtual void OnFailure(std::string_view status, std::string_view message);
 
   void Deliver(std::string_view frame);
 

@@ -1,19 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "bench/event_loop.h"
 #include "bench/system.h"
+#include "bench/tls.h"
 
 namespace watchkv::bench {
+
+// Where a member is, and what gets a client in.
+struct Address {
+  const Port& port;
+  // Null for no TLS.
+  const Certificate* certificate;
+  // Empty for no login.
+  std::string token;
+};
 
 // A socket to the server, driven by the loop. A subclass speaks the protocol.
 class Channel {
  public:
-  Channel(EventLoop& loop, const Port& port);
+  Channel(EventLoop& loop, const Address& address);
   Channel(const Channel&) = delete;
   virtual ~Channel();
 
@@ -38,6 +49,9 @@ class Channel {
 
   EventLoop& loop_;
   Descriptor socket_;
+  std::optional<TlsSession> tls_;
+  // With TLS, what has been encrypted and not yet sent.
+  std::string sealed_;
   bool write_scheduled_ = false;
   bool reading_ = true;
   std::uint32_t interest_;

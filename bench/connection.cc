@@ -14,7 +14,7 @@ std::string_view View(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
 }
 
-// Both must be constants, since nghttp2 is told not to copy them.
+// Both must outlast the session, since nghttp2 is told not to copy them.
 nghttp2_nv Header(std::string_view name, std::string_view value) {
   const auto bytes = [](std::string_view text) {
     return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
@@ -93,8 +93,11 @@ struct Connection::Callbacks {
   }
 };
 
-Connection::Connection(EventLoop& loop, const Port& port, Window window)
-    : Channel(loop, port), session_(nullptr, nghttp2_session_del) {
+Connection::Connection(EventLoop& loop, const Address& address, Window window)
+    : Channel(loop, address),
+      scheme_(address.certificate != nullptr ? "https" : "http"),
+      token_(address.token),
+      session_(nullptr, nghttp2_session_del) {
   session_.reset(Callbacks::NewSession(this));
   const std::int32_t bytes =
       window == kLargeWindow ? kLargeWindowBytes : NGHTTP2_INITIAL_WINDOW_SIZE;
@@ -107,15 +110,17 @@ Connection::Connection(EventLoop& loop, const Port& port, Window window)
 
 std::int32_t Connection::Start(Call& call) {
   const nghttp2_nv headers[] = {Header(":method", "POST"),
-                                Header(":scheme", "http"),
+                                Header(":scheme", scheme_),
                                 Header(":path", call.method()),
                                 Header(":authority", "localhost"),
                                 Header("content-type", "application/grpc"),
-                                Header("te", "trailers")};
+                                Header("te", "trailers"),
+                                Header("token", token_)};
   const nghttp2_data_provider body{.source = {.ptr = &call},
                                    .read_callback = Callbacks::ProvideData};
+  const std::size_t count = std::size(headers) - (token_.empty() ? 1 : 0);
   const std::int32_t stream =
-      nghttp2_submit_request(session_.get(), nullptr, headers, std::size(headers), &body, &call);
+      nghttp2_submit_request(session_.get(), nullptr, headers, count, &body, &call);
   CheckSession(stream);
   ScheduleWrite();
   return stream;

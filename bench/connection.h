@@ -18,7 +18,7 @@ class Connection : public Channel {
   // How much the server may send unasked: 1 GiB, or HTTP/2's default of 64 KiB.
   enum Window { kLargeWindow, kDefaultWindow };
 
-  Connection(EventLoop& loop, const Port& port, Window window = kLargeWindow);
+  Connection(EventLoop& loop, const Address& address, Window window = kLargeWindow);
 
   // Sends the requests that `call` has queued. It must stay alive while the loop runs it.
   // Returns its stream's id.
@@ -36,6 +36,8 @@ class Connection : public Channel {
   // Throws what a callback threw, or nghttp2's error if `result` is negative.
   void CheckSession(std::int64_t result) const;
 
+  const std::string_view scheme_;
+  const std::string token_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
   // Exceptions must not unwind through nghttp2, so callbacks leave them here.
   std::exception_ptr failure_;

@@ -18,9 +18,9 @@ struct GatewayConnection::State {
   std::string unparsed;
 };
 
-GatewayConnection::GatewayConnection(EventLoop& loop, const Port& port, std::string_view method,
-                                     ReplyHandler on_reply)
-    : Channel(loop, port),
+GatewayConnection::GatewayConnection(EventLoop& loop, const Address& address,
+                                     std::string_view method, ReplyHandler on_reply)
+    : Channel(loop, address),
       state_(new State{.route = FindGatewayRoute(method)}),
       on_reply_(std::move(on_reply)) {}
 

@@ -17,7 +17,7 @@ using ReplyHandler = std::function<void(std::string_view reply)>;
 class GatewayConnection : public Channel {
  public:
   // `method` is gRPC's name for it. `on_reply` may start the next call.
-  GatewayConnection(EventLoop& loop, const Port& port, std::string_view method,
+  GatewayConnection(EventLoop& loop, const Address& address, std::string_view method,
                     ReplyHandler on_reply);
   ~GatewayConnection() override;
 

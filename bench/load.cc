@@ -13,7 +13,7 @@ class Load::Slot : public Call {
   Slot(Load& load, std::string_view method, Shape shape, std::size_t index)
       : Call(method, kUnary), load_(load), index_(index) {
     if (shape.protocol == Shape::kGrpc) return;
-    gateway_.emplace(load.trial_.loop, load.trial_.server.port(), method,
+    gateway_.emplace(load.trial_.loop, load.trial_.server.address(), method,
                      [this](std::string_view reply) {
                        OnReply(reply);
                        OnFinish();
@@ -50,7 +50,8 @@ class Load::Slot : public Call {
 
 Load::Load(Trial& trial, std::string_view method, Shape shape) : trial_(trial) {
   while (connections_.size() < shape.connections) {
-    connections_.emplace_back(trial.loop, trial.server.port());
+    const std::size_t member = connections_.size() % trial.server.members();
+    connections_.emplace_back(trial.loop, trial.server.address(member));
   }
   while (slots_.size() < shape.in_flight) {
     slots_.push_back(std::make_unique<Slot>(*this, method, shape, slots_.size()));

@@ -16,7 +16,8 @@ struct Shape {
   enum Protocol { kGrpc, kGateway };
 
   std::size_t in_flight;
-  // Only for gRPC: through the gateway each call in flight has its own.
+  // Only for gRPC: through the gateway each call in flight has its own. They are dealt to a
+  // cluster's members in turn, the leader first.
   std::size_t connections = 0;
   Protocol protocol = kGrpc;
 };

@@ -28,7 +28,7 @@ double Histogram::Quantile(double share) const {
   return std::bit_cast<float>(bucket << kDroppedBits | 1U << (kDroppedBits - 1));
 }
 
-void Meter::Start(const Process& server) {
+void Meter::Start(const Server& server) {
   latencies_ = Histogram();
   operations_ = 0;
   server_cpu_at_start_ = server.CpuSeconds();
@@ -36,7 +36,7 @@ void Meter::Start(const Process& server) {
   start_ = Clock::now();
 }
 
-void Meter::Exclude(const Process& server, const std::function<void()>& step) {
+void Meter::Exclude(const Server& server, const std::function<void()>& step) {
   const auto paused = Clock::now();
   server_cpu_at_start_ -= server.CpuSeconds();
   client_cpu_at_start_ -= OwnCpuSeconds();
@@ -46,7 +46,7 @@ void Meter::Exclude(const Process& server, const std::function<void()>& step) {
   start_ += Clock::now() - paused;
 }
 
-Result Meter::Read(const Process& server) const {
+Result Meter::Read(const Server& server) const {
   if (operations_ == 0) Fail("no operation finished in the time measured; raise --duration");
   const auto operations = static_cast<double>(operations_);
   return {.per_second = operations / Seconds(Clock::now() - start_),

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "bench/process.h"
 #include "bench/result.h"
+#include "bench/server.h"
 #include "bench/system.h"
 
 namespace watchkv::bench {
@@ -29,13 +29,13 @@ class Histogram {
 class Meter {
  public:
   // Forgets all that came before, such as the warm-up.
-  void Start(const Process& server);
+  void Start(const Server& server);
   void AddOperations(std::int64_t count) { operations_ += count; }
   void AddLatency(Clock::duration time) { latencies_.Add(time); }
   // Leaves the time and the CPU that `step` takes out of the stretch.
-  void Exclude(const Process& server, const std::function<void()>& step);
+  void Exclude(const Server& server, const std::function<void()>& step);
   bool empty() const { return operations_ == 0 || latencies_.empty(); }
-  Result Read(const Process& server) const;
+  Result Read(const Server& server) const;
 
  private:
   Clock::time_point start_;

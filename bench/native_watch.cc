@@ -7,7 +7,7 @@ namespace watchkv::bench {
 NativeWatch::NativeWatch(Trial& trial)
     : Call("/watchkv.v1.WatchKV/Watch", kStream),
       trial_(trial),
-      connection_(trial.loop, trial.server.port()) {}
+      connection_(trial.loop, trial.server.address()) {}
 
 void NativeWatch::Attach(v1::WatchRequest request) {
   if (request.selectors().empty()) {

@@ -36,10 +36,12 @@ Process::Process(std::vector<std::string> command, const std::filesystem::path& 
   _exit(127);
 }
 
-Process::~Process() {
+Process::~Process() { Kill(); }
+
+void Process::Kill() {
   if (status_) return;
   kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
+  waitpid(pid_, &status_.emplace(), 0);
 }
 
 std::optional<int> Process::Ended() {

@@ -24,6 +24,8 @@ class Process {
   int Wait();
   // Sends SIGTERM, and fails unless the child ends in good order.
   void Stop();
+  // Sends SIGKILL, and waits for its effect.
+  void Kill();
 
   // User and system time of all its threads.
   double CpuSeconds() const;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bench/connection.h"
+#include "bench/setup.h"
 #include "etcd/kv.pb.h"
 
 namespace watchkv::bench {
@@ -29,18 +30,33 @@ std::uint32_t Settings::Scaled(std::uint32_t count) const { return std::ceil(cou
 
 std::uint32_t Settings::keys() const { return std::max(Scaled(100'000), 1000U); }
 
+Settings Settings::Secured() const {
+  Settings changed = *this;
+  changed.deployment.secure = true;
+  return changed;
+}
+
+Settings Settings::OnThree() const {
+  Settings changed = *this;
+  changed.deployment.members = 3;
+  return changed;
+}
+
 Trial::Trial(const Settings& settings, std::uint32_t keys, std::size_t value_bytes)
     : settings(settings),
-      server(settings.program, settings.scratch),
+      server(settings.program, settings.deployment, settings.scratch),
       dataset(settings.seed, keys, value_bytes),
       ledger(keys) {
+  if (server.members() > 1) AwaitLeader(*this);
+  if (settings.deployment.secure) EnableAuth(*this);
   // etcd listens before it has elected itself; this call waits for that.
   CheckTotals();
 }
 
-void Trial::Invoke(std::string_view method, const Message& request, Message& reply) {
+void Trial::Invoke(std::string_view method, const Message& request, Message& reply,
+                   std::size_t member) {
   SingleCall call(method, reply);
-  Connection connection(loop, server.port());
+  Connection connection(loop, server.address(member));
   call.Send(request);
   connection.Start(call);
   loop.RunUntil([&] { return call.finished(); });
@@ -63,9 +79,9 @@ void Trial::CheckTotals() {
 void Trial::Settle() {
   constexpr auto kSlice = std::chrono::milliseconds(100);
   for (const auto end = Clock::now() + std::chrono::seconds(30); Clock::now() < end;) {
-    const double before = server.process().CpuSeconds();
+    const double before = server.CpuSeconds();
     loop.RunUntil(Clock::now() + kSlice);
-    if (server.process().CpuSeconds() - before < Seconds(kSlice) / 50) return;
+    if (server.CpuSeconds() - before < Seconds(kSlice) / 50) return;
   }
 }
 
@@ -76,11 +92,11 @@ Result Trial::Measure(const std::function<void(Clock::time_point)>& run) {
 
 Result Trial::MeasureWarm(const std::function<void(Clock::time_point)>& run) {
   const auto give_up = Clock::now() + std::chrono::minutes(1);
-  meter.Start(server.process());
+  meter.Start(server);
   do {
     run(Clock::now() + settings.duration);
   } while (meter.empty() && Clock::now() < give_up);
-  return meter.Read(server.process());
+  return meter.Read(server);
 }
 
 }  // namespace watchkv::bench

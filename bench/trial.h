@@ -21,20 +21,27 @@ struct Settings {
   // The usual key space: 100,000 scaled, but enough for every call in flight to have its own.
   std::uint32_t keys() const;
   Clock::duration warm_up() const { return duration / 5; }
+  // The same, with TLS and authentication.
+  Settings Secured() const;
+  // The same, for a cluster of three.
+  Settings OnThree() const;
 
   Program program;
   std::filesystem::path scratch;
   Clock::duration duration;
   std::uint64_t seed;
   double scale;
+  Deployment deployment;
 };
 
 // A fresh server that is ready for requests, and all that a workload needs to load and check it.
+// Of a cluster, member 0 is the leader at the start.
 struct Trial {
   Trial(const Settings& settings, std::uint32_t keys, std::size_t value_bytes);
 
   // One call on a connection of its own.
-  void Invoke(std::string_view method, const Message& request, Message& reply);
+  void Invoke(std::string_view method, const Message& request, Message& reply,
+              std::size_t member = 0);
   // Fails unless the store has the revision and the number of keys that the ledger has.
   void CheckTotals();
   // Waits, for half a minute at most, until the server has done the background work left by a fill.

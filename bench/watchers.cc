@@ -43,7 +43,8 @@ class Watchers::Stream : public Call {
  public:
   Stream(Watchers& owner, Connection::Window window)
       : Call(kWatchMethod, kStream),
-        connection(owner.trial_.loop, owner.trial_.server.port(), window),
+        connection(owner.trial_.loop,
+                   owner.trial_.server.address(owner.trial_.server.members() - 1), window),
         owner_(owner) {}
 
   Connection connection;

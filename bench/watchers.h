@@ -15,6 +15,7 @@ namespace watchkv::bench {
 
 // Watchers on etcd's Watch service, dealt in turn to connections that have one stream each. Every
 // event is checked: it must be its watcher's next revision, and hold what was written then.
+// In a cluster they are on a follower.
 class Watchers {
  public:
   // As a start revision: watch from now, and fail on any event.

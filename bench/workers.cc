@@ -35,7 +35,7 @@ class Workers::Worker : public Call, public Load {
         Load(owner.trial_, kCompleteMethod,
              {.in_flight = owner.calls_ == kBatched ? 1 : kClaimsEach, .connections = 1}),
         owner_(owner),
-        connection_(trial_.loop, trial_.server.port()) {
+        connection_(trial_.loop, trial_.server.address()) {
     v1::WorkRequest request;
     request.set_name(kName);
     request.set_batch(kClaimsEach);

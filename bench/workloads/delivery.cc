@@ -113,6 +113,9 @@ std::vector<Workload> DeliveryWorkloads() {
        "One watcher, and 2,000 puts of 256 B a second on another connection. Latency is\n"
        "from sending a put to receiving its event.",
        MeasureLatency},
+      {"3-latency",
+       "The same on three members: puts go to the leader, the watcher is on a follower.",
+       [](const Settings& settings) { return MeasureLatency(settings.OnThree()); }},
       {"fan-out",
        "1,000 watchers of one prefix on 50 connections. Puts of 64 B run up to 1,000\n"
        "revisions ahead of the slowest. An operation is an event received; latency is\n"

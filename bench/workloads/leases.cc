@@ -66,7 +66,7 @@ class Renewals : public Call {
       : Call("/etcdserverpb.Lease/LeaseKeepAlive", kStream),
         trial_(trial),
         leases_(leases),
-        connection_(trial.loop, trial.server.port()) {
+        connection_(trial.loop, trial.server.address()) {
     while (owed_.size() < in_flight) Renew();
     stream_ = connection_.Start(*this);
   }

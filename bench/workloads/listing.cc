@@ -75,7 +75,7 @@ Result MeasureWalks(const Settings& settings, std::uint32_t keys) {
   double share_read = 1;
   Result result = trial.Measure([&](Clock::time_point end) {
     do {
-      trial.meter.Exclude(trial.server.process(), [&] {
+      trial.meter.Exclude(trial.server, [&] {
         puts.Drain();
         walk.Pin();
         // Even the shortest walk must differ from one at the newest revision.

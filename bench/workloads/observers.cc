@@ -67,7 +67,7 @@ Result MeasureRounds(Trial& trial, const std::function<std::vector<std::uint32_t
   };
   return trial.Measure([&](Clock::time_point end) {
     while (Clock::now() < end) {
-      trial.meter.Exclude(trial.server.process(), [&] { puts.Run(std::ssize(done)); });
+      trial.meter.Exclude(trial.server, [&] { puts.Run(std::ssize(done)); });
       done = round();
     }
   });

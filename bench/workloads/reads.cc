@@ -63,6 +63,10 @@ std::vector<Workload> ReadWorkloads() {
          return MeasureReads<Pages>(settings, {.in_flight = 1, .protocol = Shape::kGateway},
                                     settings.keys() / 10);
        }},
+      {"tls-get", "As get, with TLS and authentication as in tls-put.",
+       [](const Settings& settings) { return MeasureReads<Gets>(settings.Secured(), kBusy); }},
+      {"3-get", "As get, on three members with the connections spread over them.",
+       [](const Settings& settings) { return MeasureReads<Gets>(settings.OnThree(), kBusy); }},
   };
 }
 

@@ -29,13 +29,14 @@ std::vector<Workload> RestartWorkloads();
 std::vector<Workload> LatestWorkloads();
 std::vector<Workload> SyncWorkloads();
 std::vector<Workload> ObserverWorkloads();
+std::vector<Workload> FailoverWorkloads();
 
 inline std::vector<Workload> AllWorkloads() {
   std::vector<Workload> all;
   for (const auto& family :
        {WriteWorkloads(), ReadWorkloads(), ListingWorkloads(), LeaseWorkloads(),
         DeliveryWorkloads(), BystanderWorkloads(), RestartWorkloads(), LatestWorkloads(),
-        SyncWorkloads(), ObserverWorkloads()}) {
+        SyncWorkloads(), ObserverWorkloads(), FailoverWorkloads()}) {
     all.insert(all.end(), family.begin(), family.end());
   }
   return all;

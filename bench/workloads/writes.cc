@@ -91,6 +91,12 @@ std::vector<Workload> WriteWorkloads() {
        MeasureTransactions},
       {"http-put", "As put, through the JSON gateway on 64 HTTP/1.1 keep-alive connections.",
        [](const Settings& settings) { return MeasurePuts(settings, 256, kBusyGateway); }},
+      {"tls-put", "As put, over TLS 1.3 with authentication, as a user whose role covers the keys.",
+       [](const Settings& settings) { return MeasurePuts(settings.Secured(), 256, kBusy); }},
+      {"3-put",
+       "As put, on three members with the connections spread over them. CPU and memory\n"
+       "are those of all three.",
+       [](const Settings& settings) { return MeasurePuts(settings.OnThree(), 256, kBusy); }},
   };
 }
 

@@ -42,7 +42,9 @@ def test_every_workload_in_the_help_passes_its_checks():
 
 
 @pytest.mark.parametrize(
-    "name", ["txn", "list", "lease-grant", "lease-renew", "http-put", "http-get", "http-range"]
+    "name",
+    ["txn", "list", "lease-grant", "lease-renew", "http-put", "http-get", "http-range"]
+    + ["tls-put", "3-failover"],
 )
 def test_etcd_passes_the_same_checks(name):
     assert table("--only", "etcd", name) == {name: ["etcd"]}
