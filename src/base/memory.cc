@@ -8,6 +8,13 @@
 #include <string>
 
 namespace watchkv {
+namespace {
+
+std::uint64_t stated_cap = UINT64_MAX;
+
+}  // namespace
+
+void CapMemory(std::uint64_t bytes) { stated_cap = bytes; }
 
 std::uint64_t MemoryLimitBytes() {
   std::uint64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -23,7 +30,7 @@ std::uint64_t MemoryLimitBytes() {
     for (const auto& part : std::filesystem::path(line.substr(4)))
       obey((group /= part) / "memory.max");
   }
-  return bytes;
+  return std::min(bytes, stated_cap);
 }
 
 }  // namespace watchkv

@@ -7,4 +7,7 @@ namespace watchkv {
 // The machine's memory, or less if this process's control group, or one above it, says so.
 std::uint64_t MemoryLimitBytes();
 
+// Lowers what that gives. Call it before any thread starts.
+void CapMemory(std::uint64_t bytes);
+
 }  // namespace watchkv

@@ -83,6 +83,8 @@ Result<Options> ReadOptions(const Launch& launch) {
   WATCHKV_RETURN_IF_ERROR(CheckRefused(settings));
   WATCHKV_ASSIGN_OR_RETURN(const Draft draft, Fill(settings, options.warnings));
   WATCHKV_RETURN_IF_ERROR(ReconcileServer(draft, settings, launch.as_etcd, options));
+  WATCHKV_RETURN_IF_ERROR(ReconcileAuth(draft, settings, options));
+  WATCHKV_RETURN_IF_ERROR(ReconcileTls(draft, settings, options));
   WATCHKV_RETURN_IF_ERROR(ReconcileLog(draft, settings, options));
   return options;
 }

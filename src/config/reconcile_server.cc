@@ -81,6 +81,20 @@ void SetProgressInterval(std::int64_t count_ns, Options& options) {
   options.server.watch_progress_notify_interval = std::max(WaitOf(count_ns), kShortest);
 }
 
+absl::Status SetResources(const Draft& draft, const Settings& settings, server::Config& config) {
+  constexpr std::uint64_t kLeastMemory = 128 << 20;
+  if (const Setting* memory = Find(settings, "memory-limit")) {
+    if (config.memory_limit < kLeastMemory) return memory->Fault("must be at least 128MiB");
+    config.memory_limit = std::min(config.memory_limit, MemoryLimitBytes());
+    if (!Find(settings, "cache-bytes")) config.cache_bytes = config.memory_limit / 16;
+  }
+  if (const Setting* timeout = Find(settings, "request-idle-timeout")) {
+    config.request_idle_timeout = WaitOf(draft.idle_timeout_ns);
+    if (config.request_idle_timeout < 1s) return timeout->Fault("must be at least 1s");
+  }
+  return absl::OkStatus();
+}
+
 bool HoldsStore(const std::filesystem::path& data_dir) {
   std::error_code unreadable;
   return std::filesystem::exists(data_dir / "FORMAT", unreadable);
@@ -100,6 +114,7 @@ absl::Status ReconcileServer(const Draft& draft, const Settings& settings, bool 
   // To etcd, a negative quota is none.
   config.quota_backend_bytes = std::max<std::int64_t>(draft.quota_bytes, 0);
   SetProgressInterval(draft.progress_interval_ns, options);
+  WATCHKV_RETURN_IF_ERROR(SetResources(draft, settings, config));
 
   if (const Setting* retention = Find(settings, "auto-compaction-retention")) {
     WATCHKV_RETURN_IF_ERROR(SetRetention(*retention, draft.compaction_mode == "revision", config));

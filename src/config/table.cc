@@ -6,6 +6,7 @@
 namespace watchkv::config {
 namespace {
 
+using net::TlsOptions;
 using server::Config;
 
 constexpr std::string_view kStorage = "it tunes etcd's storage";
@@ -16,8 +17,6 @@ constexpr std::string_view kDiagnosis = "it tunes etcd's own diagnostics";
 constexpr std::string_view kV2 = "there is no v2 API";
 constexpr std::string_view kObsolete = "etcd ignores it too";
 
-constexpr std::string_view kNoTls = "watchkv has no TLS yet";
-constexpr std::string_view kNoAuth = "watchkv has no authentication yet";
 constexpr std::string_view kNoDiscovery = "watchkv runs as one member, and discovers no others";
 
 template <typename Field>
@@ -39,6 +38,11 @@ auto Into(Field Draft::* field) {
   return [field](Draft& draft, const Value& value) { Assign(draft.*field, value); };
 }
 
+template <typename Field>
+auto Into(TlsOptions Config::* side, Field TlsOptions::* field) {
+  return [=](Draft& draft, const Value& value) { Assign(draft.server.*side.*field, value); };
+}
+
 Type OneOf(std::vector<std::string_view> choices) {
   return {.kind = Type::kText, .choices = std::move(choices)};
 }
@@ -47,7 +51,9 @@ class Table {
  public:
   Table() {
     AddMember();
+    AddTls();
     AddLimits();
+    AddAuth();
     AddLogging();
     AddInternals();
     AddRefused();
@@ -108,6 +114,47 @@ class Table {
         "Serve the API as JSON over HTTP");
   }
 
+  void AddTls() {
+    const auto both = [this](std::string_view for_clients, std::string_view for_peers,
+                             const Type& type, auto field, std::string_view help) {
+      Use(for_clients, type, Into(&Config::client_tls, field), "", help);
+      Use(for_peers, type, Into(&Config::peer_tls, field), "", "The same, for peers");
+    };
+    both("cert-file", "peer-cert-file", text_, &TlsOptions::cert_file,
+         "The certificate for https and unixs URLs, and its chain");
+    both("key-file", "peer-key-file", text_, &TlsOptions::key_file, "That certificate's key");
+    both("auto-tls", "peer-auto-tls", bool_, &TlsOptions::auto_tls,
+         "Make a self-signed certificate in the data folder");
+    both("trusted-ca-file", "peer-trusted-ca-file", text_, &TlsOptions::trusted_ca_file,
+         "Demand a certificate from one of these authorities");
+    both("client-cert-auth", "peer-client-cert-auth", bool_, &TlsOptions::client_cert_auth,
+         "Take that certificate's Common Name for the caller's name");
+    both("client-crl-file", "peer-crl-file", text_, &TlsOptions::crl_file,
+         "Refuse the certificates on this revocation list");
+    both("client-cert-allowed-cn", "peer-cert-allowed-cn", list_, &TlsOptions::allowed_cns,
+         "Demand one of these Common Names");
+    both("client-cert-allowed-hostname", "peer-cert-allowed-hostname", list_,
+         &TlsOptions::allowed_hostnames, "Demand a certificate for one of these hosts");
+    Use("peer-client-cert-file", text_, Into(&Config::peer_tls, &TlsOptions::client_cert_file),
+        "--peer-cert-file", "The certificate shown when calling a peer");
+    Use("peer-client-key-file", text_, Into(&Config::peer_tls, &TlsOptions::client_key_file),
+        "--peer-key-file", "That certificate's key");
+    Use("?peer-skip-client-san-verification", bool_,
+        Into(&Config::peer_tls, &TlsOptions::skip_client_san_verification), "",
+        "Let a peer call from an address that its certificate does not name");
+    Use("self-signed-cert-validity", {Type::kNumber, 1, 1000},
+        Into(&Config::self_signed_cert_years), "1", "Years for which such a certificate is made");
+    Use("tls-min-version", OneOf({"TLS1.2", "TLS1.3"}), Into(&Draft::tls_min_version), "TLS1.2",
+        "The oldest TLS allowed");
+    Use("tls-max-version", OneOf({"TLS1.2", "TLS1.3"}), Into(&Draft::tls_max_version), "TLS1.3",
+        "The newest TLS allowed");
+    Use("cipher-suites", list_, Into(&Draft::cipher_suites), "ECDHE with AES-GCM or ChaCha20",
+        "The suites for TLS 1.2, by Go's names");
+    Ignore("the server never calls its own client port", text_,
+           {"client-cert-file", "client-key-file"});
+    Ignore("a client's address is never checked", bool_, {"skip-client-san-verification"});
+  }
+
   void AddLimits() {
     Use("auto-compaction-mode", OneOf({"periodic", "revision"}), Into(&Draft::compaction_mode),
         "periodic", "What the retention counts");
@@ -123,10 +170,25 @@ class Table {
         Into(&Config::max_concurrent_streams), "", "The most open calls on a connection");
     Use("?watch-progress-notify-interval", duration_, Into(&Draft::progress_interval_ns), "10m",
         "How often an idle etcd watch hears of the revision, if it asked to");
+    Use("memory-limit", {Type::kSize}, Into(&Config::memory_limit),
+        "the machine's or the control group's", "The memory that buffers and limits are sized for");
+    Use("max-connections", number_, Into(&Config::max_connections),
+        "what memory and descriptors allow", "The most clients' connections");
+    Use("request-idle-timeout", duration_, Into(&Draft::idle_timeout_ns), "30s",
+        "How long an unfinished request may stay silent");
     Use("cache-bytes", {Type::kSize}, Into(&Config::cache_bytes), "a sixteenth of the memory",
         "Memory for current values");
     Use("network-threads", {Type::kNumber, 0, 256}, Into(&Config::network_threads),
         "one per two cores", "Threads that serve connections");
+  }
+
+  void AddAuth() {
+    Use("auth-token", text_, nullptr, "simple",
+        "simple or jwt,OPTION=VALUE; both give signed tokens");
+    Use("auth-token-ttl", {Type::kNumber, 0, std::numeric_limits<std::int32_t>::max()},
+        Into(&Draft::token_ttl_seconds), "300", "Seconds that an unused token lasts");
+    Use("bcrypt-cost", number_, Into(&Draft::bcrypt_cost), "10",
+        "How slow a password is to hash, from 4 to 31");
   }
 
   void AddLogging() {
@@ -198,21 +260,6 @@ class Table {
   }
 
   void AddRefused() {
-    Refuse(kNoTls, text_, "",
-           {"cert-file", "key-file", "client-cert-file", "client-key-file", "trusted-ca-file",
-            "client-crl-file", "peer-cert-file", "peer-key-file", "peer-client-cert-file",
-            "peer-client-key-file", "peer-trusted-ca-file", "peer-crl-file", "tls-max-version"});
-    Refuse(kNoTls, list_, "",
-           {"cipher-suites", "client-cert-allowed-hostname", "peer-cert-allowed-cn",
-            "peer-cert-allowed-hostname"});
-    Refuse(kNoTls, bool_, "false",
-           {"client-cert-auth", "auto-tls", "peer-client-cert-auth", "peer-auto-tls",
-            "?peer-skip-client-san-verification"});
-    Refuse(kNoTls, text_, "TLS1.2", {"tls-min-version"});
-    Refuse(kNoTls, number_, "1", {"self-signed-cert-validity"});
-    Refuse(kNoAuth, text_, "simple", {"auth-token"});
-    Refuse(kNoAuth, number_, "300", {"auth-token-ttl"});
-    Refuse(kNoAuth, number_, "10", {"bcrypt-cost"});
     Refuse(kNoDiscovery, text_, "",
            {"discovery", "discovery-proxy", "discovery-srv", "discovery-srv-name",
             "discovery-token", "discovery-cert", "discovery-key", "discovery-cacert",

@@ -16,9 +16,16 @@ struct Draft {
   server::Config server;
   std::int64_t quota_bytes = 0;
   std::int64_t progress_interval_ns = 0;
+  std::int64_t token_ttl_seconds = 0;
+  std::int64_t bcrypt_cost = server.bcrypt_cost;
   std::string compaction_mode;
   List initial_cluster;
   std::string initial_cluster_state;
+  std::int64_t idle_timeout_ns = 0;
+
+  std::string tls_min_version;
+  std::string tls_max_version;
+  List cipher_suites;
 
   List log_outputs;
   std::string log_level;

@@ -23,10 +23,9 @@ const std::map<std::string, std::string>& NestedKeys() {
   static const auto keys = [] {
     std::map<std::string, std::string> made{
         {"client-transport-security", ""},
-        // Two of these have no flag in etcd, so each stands for one that is refused alike.
-        {"client-transport-security.allowed-cn", "client-cert-allowed-hostname"},
+        {"client-transport-security.allowed-cn", "client-cert-allowed-cn"},
         {"client-transport-security.allowed-hostname", "client-cert-allowed-hostname"},
-        {"client-transport-security.skip-client-san-verification", "client-cert-auth"},
+        {"client-transport-security.skip-client-san-verification", "skip-client-san-verification"},
         {"peer-transport-security", ""},
         {"peer-transport-security.allowed-cn", "peer-cert-allowed-cn"},
         {"peer-transport-security.allowed-hostname", "peer-cert-allowed-hostname"},

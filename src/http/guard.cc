@@ -72,7 +72,9 @@ bool Guard::Admit(net::Exchange& exchange) const {
   const net::HttpRequest& request = exchange.request();
   exchange.AddHeader("X-Content-Type-Options", "nosniff");
   const std::string authority = Lower(request.header("host"));
-  if (!exchange.service().unix_socket && !AllowsHost(authority)) {
+  // Under TLS a browser refuses a rebound name itself, since the certificate does not cover it.
+  const bool can_be_rebound = !exchange.service().unix_socket && !exchange.service().tls;
+  if (can_be_rebound && !AllowsHost(authority)) {
     return Deny(exchange, 421,
                 fmt::format("this server does not go by the name {}; add it to --host-whitelist",
                             Quoted(HostOf(authority))));
@@ -86,7 +88,8 @@ bool Guard::Admit(net::Exchange& exchange) const {
   } else if (origins_.contains("*") || origins_.contains(origin)) {
     exchange.AddHeader("Access-Control-Allow-Origin", request.header("origin"));
     exchange.AddHeader("Vary", "Origin");
-  } else if (origin != "http://" + authority && origin != "https://" + authority) {
+  } else if (origin != "https://" + authority &&
+             (exchange.service().tls || origin != "http://" + authority)) {
     // Merely withholding the header above would let the write happen.
     return Deny(exchange, 403,
                 fmt::format("pages from {} may not call this server; add that origin to --cors",

@@ -9,7 +9,9 @@
 namespace watchkv::http {
 
 // Keeps web pages out. A browser lets any page send requests to a local port, and lets it read
-// the answers once its own DNS name has been pointed there. Safe to share between threads.
+// the answers once its own DNS name has been pointed there. It also shows the user's client
+// certificate for any page. gRPC needs no guard: a page can send its content type only after a
+// preflight, which comes here. Safe to share between threads.
 class Guard {
  public:
   // In either list, "*" is any. IP addresses and localhost need no listing.

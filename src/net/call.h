@@ -35,6 +35,13 @@ class Call : public std::enable_shared_from_this<Call> {
   // Fails if the client has so many replies left to read that it should get no more to wait for.
   virtual absl::Status CheckRoom() const = 0;
 
+  // Counts memory that the handler keeps for the client, until Release or the call's end. Fails if
+  // the connection has had its share.
+  virtual absl::Status Keep(std::size_t bytes) = 0;
+  virtual void Release(std::size_t bytes) = 0;
+  // How many times its size a reply takes on its way out.
+  virtual std::size_t reply_weight() const { return 1; }
+
   // While paused, the handler gets no messages and flow control pushes back on the client.
   // ResumeReading delivers the waiting ones before it returns.
   virtual void PauseReading() = 0;
@@ -60,6 +67,8 @@ class CallHandler {
   virtual void OnWritable() {}
   // The server is stopping. A call that would otherwise go on for ever should finish.
   virtual void OnDrain() {}
+  // It can do nothing until a message comes, so silence is an unfinished request.
+  virtual bool awaits_request() const { return false; }
 };
 
 // One for each loop.

@@ -1,9 +1,9 @@
 #include "net/connection.h"
 
-#include <boost/asio/write.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <cstring>
 
-#include "net/http1_session.h"
-#include "net/http2_session.h"
+#include "net/io.h"
 #include "net/limits.h"
 
 namespace watchkv::net {
@@ -11,94 +11,190 @@ namespace {
 
 using boost::system::error_code;
 
-// Both buffers start this small, so that thousands of quiet connections cost little.
-constexpr std::size_t kQuietBufferBytes = 4 << 10;
-// For the bytes that say which HTTP the client speaks.
-constexpr auto kGreetingTime = std::chrono::seconds(30);
+absl::Status Lost(const error_code& error) {
+  return absl::UnavailableError(error == boost::asio::error::eof ? "closed by the other side"
+                                                                 : error.message());
+}
+
+// Has one of the loop's buffers for a while. A write inside a callback of another finds it gone,
+// and makes its own.
+class Loan {
+ public:
+  explicit Loan(std::string& owner) : bytes(std::move(owner)), owner_(owner) { bytes.clear(); }
+  ~Loan() { owner_ = std::move(bytes); }
+
+  std::string bytes;
+
+ private:
+  std::string& owner_;
+};
 
 }  // namespace
 
-void Connection::Start(Task on_close) {
-  on_close_ = std::move(on_close);
-  input_.resize(kQuietBufferBytes);
-  greeting_deadline_.Start(kGreetingTime, [this] { shared_from_this()->Close(); });
+void Connection::Start() {
+  const auto self = shared_from_this();
+  error_code error;
+  if (socket_.non_blocking(true, error)) return Close(Lost(error));
+  if (tls_) {
+    if (const absl::Status begun = Decrypt({}); !begun.ok()) return Close(begun);
+  } else {
+    established_ = true;
+    user_->OnEstablished();
+  }
   Read();
 }
 
-void Connection::Drain() {
-  if (session_) return session_->Drain();
-  loop_.AtEndOfTurn([self = shared_from_this()] { self->Close(); });
+void Connection::Close(const absl::Status& why) {
+  User* user = user_;
+  if (!user) return;
+  const auto self = shared_from_this();
+  Abandon();
+  user->OnClosed(why);
 }
 
-void Connection::Close() {
-  if (!socket_.is_open()) return;
+void Connection::Abandon() {
+  user_ = nullptr;
+  std::string().swap(unsent_);
   error_code ignored;
-  socket_.close(ignored);  // NOLINT(bugprone-unused-return-value): also in `ignored`.
-  greeting_deadline_.Cancel();
-  session_.reset();
-  std::exchange(on_close_, nullptr)();
+  std::ignore = socket_.close(ignored);
+}
+
+void Connection::EndOutput() {
+  if (tls_ && established_) {
+    std::string wire;
+    tls_->SayGoodbye(wire);
+    Transmit(wire);
+  }
+  error_code ignored;  // A read will say so too.
+  std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
+}
+
+std::string Connection::remote_address() const {
+  error_code error;
+  const auto remote = socket_.remote_endpoint(error);
+  if (error || remote.protocol().family() == AF_UNIX) return {};
+  boost::asio::ip::tcp::endpoint endpoint;
+  std::memcpy(endpoint.data(), remote.data(), remote.size());
+  const boost::asio::ip::address ip = endpoint.address();
+  if (!ip.is_v6() || !ip.to_v6().is_v4_mapped()) return ip.to_string();
+  return make_address_v4(boost::asio::ip::v4_mapped, ip.to_v6()).to_string();
 }
 
 void Connection::Read() {
-  // A client that is not taking its replies does not get to ask for more.
-  if (reading_ || writing_ || (session_ && !session_->wants_input())) return;
+  if (reading_ || !user_ || (established_ && !user_->wants_input())) return;
   reading_ = true;
   socket_.async_read_some(boost::asio::buffer(input_),
                           [self = shared_from_this()](const error_code& error, std::size_t size) {
-                            self->reading_ = false;
-                            if (error || !self->socket_.is_open()) return self->Close();
-                            self->OnRead(size);
+                            if (!self->user_) return;
+                            error ? self->Close(Lost(error)) : self->OnRead(size);
                           });
 }
 
 void Connection::OnRead(std::size_t size) {
-  const std::string_view bytes(input_.data(), size);
-  if (!(session_ ? session_->Receive(bytes) : Greet(bytes))) return Close();
-  if (size == input_.size()) input_.resize(std::min(size * 2, kMaxSocketReadBytes));
-  Read();
+  std::string_view bytes(input_.data(), size);
+  if (size == input_.size()) {
+    auto& all = loop_.io().received;
+    std::memcpy(all.data(), input_.data(), size);
+    error_code for_the_next_read;
+    size += socket_.read_some(boost::asio::buffer(all) + size, for_the_next_read);
+    bytes = {all.data(), size};
+  }
+  absl::Status taken = tls_ ? Decrypt(bytes) : user_->Receive(bytes);
+  reading_ = false;
+  taken.Update(broken_);
+  taken.ok() ? Read() : Close(taken);
 }
 
-bool Connection::Greet(std::string_view bytes) {
-  constexpr std::string_view kPreface = NGHTTP2_CLIENT_MAGIC;
-  first_bytes_ += bytes;
-  Task want_write = [this] { ScheduleWrite(); };
-  if (first_bytes_.starts_with(kPreface)) {
-    session_ = std::make_unique<Http2Session>(loop_, service_, std::move(want_write));
-  } else if (!kPreface.starts_with(first_bytes_)) {
-    session_ = MakeHttp1Session(loop_, service_, std::move(want_write));
+absl::Status Connection::Decrypt(std::string_view bytes) {
+  constexpr char kHandshakeRecord = 0x16;
+  if (!bytes.empty() && !std::exchange(heard_, true) && bytes.front() != kHandshakeRecord) {
+    if (const std::string answer = user_->AnswerToPlainText(bytes); !answer.empty()) {
+      Transmit(answer);
+      return absl::UnauthenticatedError("TLS: the other side does not speak TLS");
+    }
   }
-  if (session_) greeting_deadline_.Cancel();
-  return !session_ || session_->Receive(std::exchange(first_bytes_, {}));
+  auto& plain = loop_.io().decrypted;
+  std::string wire;
+  const TlsStream::Opened opened = tls_->Open(bytes, plain, wire);
+  if (!wire.empty()) Transmit(wire);
+  // Each key update asks for an answer, whether or not the last was taken.
+  if (unsent_.size() > 4 * kSocketWriteBytes) {
+    return absl::ResourceExhaustedError("TLS: the other side takes no answers");
+  }
+  if (user_ && tls_->established() && !std::exchange(established_, true)) user_->OnEstablished();
+  if (user_ && opened.bytes > 0) {
+    WATCHKV_RETURN_IF_ERROR(user_->Receive({plain.data(), opened.bytes}));
+  }
+  return opened.end;
 }
 
 void Connection::ScheduleWrite() {
-  if (writing_ || std::exchange(write_scheduled_, true)) return;
+  if (awaiting_room_ || std::exchange(write_scheduled_, true)) return;
   loop_.AtEndOfTurn([self = shared_from_this()] {
     self->write_scheduled_ = false;
-    self->Write();
+    if (!self->awaiting_room_) self->Write();
   });
 }
 
 void Connection::Write() {
-  if (writing_ || !session_) return;
-  if (!session_->TakeOutput(output_)) return Close();
-  if (output_.empty()) {
-    if (output_.capacity() > kQuietBufferBytes) output_.shrink_to_fit();
-    return session_->done() ? Close() : Read();
+  if (!user_ || !broken_.ok() || std::exchange(writing_, true)) return;
+  const auto self = shared_from_this();
+  if (!unsent_.empty()) {
+    Transmit(std::exchange(unsent_, {}));
+    // A long download would otherwise never let a request in.
+    Read();
   }
-  writing_ = true;
-  // Asio's default hands the kernel only 64 KiB at a time.
-  const auto all_at_once = [](const error_code& error, std::size_t) {
-    return error ? 0 : SIZE_MAX;
-  };
-  boost::asio::async_write(socket_, boost::asio::buffer(output_), all_at_once,
-                           [self = shared_from_this()](const error_code& error, std::size_t) {
-                             self->writing_ = false;
-                             if (error || !self->session_) return self->Close();
-                             self->output_.clear();
-                             self->Read();
-                             self->Write();
-                           });
+  std::size_t written = 0;
+  while (user_ && established_ && unsent_.empty() && broken_.ok()) {
+    // Let the other connections have a turn.
+    if (written >= kSocketWriteBytes) {
+      AwaitRoom();
+      break;
+    }
+    const std::size_t count = WriteOnce();
+    if (count == 0) break;
+    written += count;
+  }
+  writing_ = false;
+  if (user_ && established_ && broken_.ok()) user_->OnWritten();
+  Read();
+}
+
+std::size_t Connection::WriteOnce() {
+  Loan plain(loop_.io().to_send);
+  absl::Status status = user_->TakeOutput(plain.bytes);
+  if (status.ok() && user_ && !plain.bytes.empty()) {
+    Loan sealed(loop_.io().encrypted);
+    if (tls_) status = tls_->Seal(plain.bytes, sealed.bytes);
+    if (status.ok()) Transmit(tls_ ? sealed.bytes : plain.bytes);
+  }
+  if (!status.ok()) Close(status);
+  return plain.bytes.size();
+}
+
+void Connection::Transmit(std::string_view bytes) {
+  if (unsent_.empty()) {
+    error_code error;
+    bytes.remove_prefix(socket_.write_some(boost::asio::buffer(bytes.data(), bytes.size()), error));
+    if (error && error != boost::asio::error::would_block) return Break(Lost(error));
+  }
+  if (bytes.empty()) return;
+  unsent_.append(bytes);
+  AwaitRoom();
+}
+
+void Connection::Break(const absl::Status& why) {
+  broken_ = why;
+  // What the other side said before it left may be the better reason, and the read will close.
+  if (!reading_) loop_.AtEndOfTurn([self = shared_from_this()] { self->Close(self->broken_); });
+}
+
+void Connection::AwaitRoom() {
+  if (std::exchange(awaiting_room_, true)) return;
+  socket_.async_wait(Socket::wait_write, [self = shared_from_this()](const error_code& error) {
+    self->awaiting_room_ = false;
+    error ? self->Close(Lost(error)) : self->Write();
+  });
 }
 
 }  // namespace watchkv::net

@@ -21,10 +21,42 @@ Exchange::Exchange(Session& session, HttpRequest request, Task on_change)
       on_change_(std::move(on_change)) {}
 
 void Exchange::Start(const std::shared_ptr<Exchange>& exchange) {
-  if (const absl::Status room = exchange->CheckRoom(); !room.ok()) {
+  const HttpRequest& request = exchange->request();
+  std::size_t bytes = kKeptBytesPerCall + request.target.size();
+  for (const auto& header : request.headers) {
+    bytes += sizeof(header) + header.first.size() + header.second.size();
+  }
+  absl::Status room = exchange->CheckRoom();
+  if (room.ok()) room = exchange->Keep(bytes);
+  if (!room.ok()) {
     return exchange->Respond(429, kPlainText, std::string(room.message()) + "\n");
   }
   exchange->handler_ = exchange->service_.http->Open(exchange);
+}
+
+void Exchange::RefuseHeaders() {
+  Respond(431, kPlainText,
+          "watchkv: request headers exceed " + std::to_string(kMaxHeaderBytes) + " bytes\n");
+}
+
+bool Exchange::PassBody(std::string_view piece) {
+  silent_sweeps_ = 0;
+  if (!handler()) return false;
+  handler_->OnBody(piece);
+  return true;
+}
+
+void Exchange::EndBody() {
+  body_ended_ = true;
+  if (handler()) handler_->OnBodyEnd();
+}
+
+void Exchange::Sweep() {
+  // Once a stream is being answered, its body may stay open for further requests.
+  const bool unfinished = open() && !body_ended_ && !paused_ && !responding();
+  silent_sweeps_ = unfinished ? silent_sweeps_ + 1 : 0;
+  if (silent_sweeps_ <= kSweepsOfPatience) return;
+  Respond(408, kPlainText, std::string(session_->Impatience().message()) + "\n");
 }
 
 bool Exchange::expects_continue() const {
@@ -61,7 +93,7 @@ void Exchange::Queue(std::string piece) {
   // An empty chunk would end the stream.
   if (piece.empty()) return;
   output_bytes_ += piece.size();
-  session_->AddBuffered(piece.size());
+  session_->account().AddBuffered(piece.size());
   output_.push_back(std::move(piece));
 }
 
@@ -79,18 +111,32 @@ void Exchange::SetPaused(bool paused) {
 
 void Exchange::SetHeldBytes(std::size_t bytes) {
   if (!session_) return;
-  session_->RemoveBuffered(std::exchange(held_bytes_, bytes));
-  session_->AddBuffered(bytes);
+  const std::size_t before = std::exchange(held_bytes_, bytes);
+  bytes > before ? session_->account().AddBuffered(bytes - before)
+                 : session_->account().RemoveBuffered(before - bytes);
 }
 
 absl::Status Exchange::CheckRoom() const {
-  return session_ ? session_->CheckBuffered() : absl::OkStatus();
+  return session_ ? session_->account().CheckBuffered() : absl::OkStatus();
+}
+
+absl::Status Exchange::Keep(std::size_t bytes) {
+  if (!session_) return absl::OkStatus();
+  absl::Status kept = session_->account().Keep(bytes);
+  if (kept.ok()) kept_bytes_ += bytes;
+  return kept;
+}
+
+void Exchange::Release(std::size_t bytes) {
+  if (!session_) return;
+  kept_bytes_ -= bytes;
+  session_->account().Release(bytes);
 }
 
 bool Exchange::MoveOutput(std::string& out, std::size_t count) {
   const bool was_writable = writable();
   output_bytes_ -= count;
-  session_->RemoveBuffered(count);
+  session_->account().RemoveBuffered(count);
   while (count > 0) {
     const std::size_t taken = std::min(count, piece_bytes());
     out.append(output_.front(), sent_, taken);
@@ -104,7 +150,8 @@ bool Exchange::MoveOutput(std::string& out, std::size_t count) {
 }
 
 void Exchange::Detach() {
-  std::exchange(session_, nullptr)->RemoveBuffered(output_bytes_ + held_bytes_);
+  Release(kept_bytes_);
+  std::exchange(session_, nullptr)->account().RemoveBuffered(output_bytes_ + held_bytes_);
   output_.clear();
   if (handler_) std::exchange(handler_, nullptr)->OnClose();
 }

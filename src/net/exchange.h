@@ -93,11 +93,20 @@ class Exchange {
   // Counts what the handler holds against the connection's limit, in place of what it said before.
   void SetHeldBytes(std::size_t bytes);
   absl::Status CheckRoom() const;
+  // See Call::Keep.
+  absl::Status Keep(std::size_t bytes);
+  void Release(std::size_t bytes);
 
   // The rest is for the session.
   static void Start(const std::shared_ptr<Exchange>& exchange);
   // Null once there is no point in telling it anything.
   ExchangeHandler* handler() const { return open() ? handler_.get() : nullptr; }
+  void RefuseHeaders();
+  // Returns whether anyone wanted it.
+  bool PassBody(std::string_view piece);
+  void EndBody();
+  // See Session::Sweep.
+  void Sweep();
   // The client waits for "100 Continue" before it sends the body.
   bool expects_continue() const;
   bool paused() const { return paused_ && open(); }
@@ -124,6 +133,9 @@ class Exchange {
   std::size_t sent_ = 0;
   std::size_t output_bytes_ = 0;
   std::size_t held_bytes_ = 0;
+  std::size_t kept_bytes_ = 0;
+  int silent_sweeps_ = 0;
+  bool body_ended_ = false;
   bool paused_ = false;
   bool ended_ = false;
 };

@@ -62,7 +62,8 @@ void GrpcCall::OnHeaders(const HeaderBlock& headers) {
   }
   is_grpc_ = headers.is_grpc();
   if (!is_grpc_) status_.Update(absl::InvalidArgumentError("the content-type is not gRPC's"));
-  status_.Update(session_->CheckBuffered());
+  status_.Update(session_->account().CheckBuffered());
+  if (status_.ok()) status_ = Keep(kKeptBytesPerCall + headers.kept_bytes());
   if (!status_.ok()) return Finish(status_);
   handler_ = session_->service().grpc->Open(headers.path(), *this);
   if (!handler_) Finish(absl::UnimplementedError(fmt::format("unknown method {}", headers.path())));
@@ -70,6 +71,7 @@ void GrpcCall::OnHeaders(const HeaderBlock& headers) {
 
 void GrpcCall::OnData(std::string_view data) {
   if (!open()) return;
+  silent_sweeps_ = 0;
   if (paused_) {
     withheld_bytes_ += data.size();
   } else {
@@ -79,10 +81,10 @@ void GrpcCall::OnData(std::string_view data) {
   }
   if (data.empty() || !open()) return;
   input_.append(data);
-  session_->AddBuffered(data.size());
+  session_->account().AddBuffered(data.size());
   DeliverBuffered();
   if (input_.empty()) return;
-  if (const absl::Status room = session_->CheckBuffered(); !room.ok()) Finish(room);
+  if (const absl::Status room = session_->account().CheckBuffered(); !room.ok()) Finish(room);
 }
 
 void GrpcCall::OnRequestEnd() {
@@ -103,6 +105,10 @@ std::string_view GrpcCall::Deliver(std::string_view input) {
     if (!message.ok()) Finish(message.status());
     if (!message.ok() || !*message) break;
     meter().Received((*message)->size());
+    if (!std::exchange(had_message_, true)) {
+      if (const absl::Status kept = Keep((*message)->size()); !kept.ok()) Finish(kept);
+      if (!open()) break;
+    }
     handler_->OnMessage(**message);
   }
   delivering_ = false;
@@ -111,7 +117,7 @@ std::string_view GrpcCall::Deliver(std::string_view input) {
 
 void GrpcCall::DeliverBuffered() {
   const std::size_t used = input_.size() - Deliver(input_).size();
-  session_->RemoveBuffered(used);
+  session_->account().RemoveBuffered(used);
   input_.erase(0, used);
   if (input_.empty()) input_.shrink_to_fit();
   if (paused_ || !open()) return;
@@ -127,7 +133,20 @@ void GrpcCall::DeliverBuffered() {
 bool GrpcCall::writable() const { return open() && output_.bytes() < kStreamBacklogBytes; }
 
 absl::Status GrpcCall::CheckRoom() const {
-  return session_ ? session_->CheckBuffered() : absl::OkStatus();
+  return session_ ? session_->account().CheckBuffered() : absl::OkStatus();
+}
+
+absl::Status GrpcCall::Keep(std::size_t bytes) {
+  if (!session_) return absl::OkStatus();
+  WATCHKV_RETURN_IF_ERROR(session_->account().Keep(bytes));
+  kept_bytes_ += bytes;
+  return absl::OkStatus();
+}
+
+void GrpcCall::Release(std::size_t bytes) {
+  if (!session_) return;
+  kept_bytes_ -= bytes;
+  session_->account().Release(bytes);
 }
 
 void GrpcCall::Send(std::string message) {
@@ -135,7 +154,7 @@ void GrpcCall::Send(std::string message) {
   meter().Sent(message.size());
   const std::size_t before = output_.bytes();
   output_.Push(std::move(message));
-  session_->AddBuffered(output_.bytes() - before);
+  session_->account().AddBuffered(output_.bytes() - before);
   if (!std::exchange(responding_, true)) {
     const Headers headers = ResponseHeaders();
     const nghttp2_data_provider body = Http2Session::BodyOf(*this);
@@ -199,12 +218,18 @@ ssize_t GrpcCall::PlanOutput(std::size_t room, std::uint32_t& flags) {
 bool GrpcCall::MoveOutput(std::string& out, std::size_t count) {
   const bool was_writable = writable();
   output_.MoveTo(out, count);
-  session_->RemoveBuffered(count);
+  session_->account().RemoveBuffered(count);
   return !was_writable && writable();
 }
 
 void GrpcCall::OnWritable() {
   if (writable()) handler_->OnWritable();
+}
+
+void GrpcCall::Sweep() {
+  const bool unfinished = open() && !paused_ && (!input_.empty() || handler_->awaits_request());
+  silent_sweeps_ = unfinished ? silent_sweeps_ + 1 : 0;
+  if (silent_sweeps_ > kSweepsOfPatience) Finish(session_->Impatience());
 }
 
 void GrpcCall::OnDrain() {
@@ -213,7 +238,8 @@ void GrpcCall::OnDrain() {
 
 void GrpcCall::Detach() {
   meter().End(absl::StatusCode::kCancelled);
-  session_->RemoveBuffered(input_.size() + output_.bytes());
+  session_->account().RemoveBuffered(input_.size() + output_.bytes());
+  Release(kept_bytes_);
   session_ = nullptr;
   deadline_.Cancel();
   handler_.reset();

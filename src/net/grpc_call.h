@@ -23,6 +23,8 @@ class GrpcCall final : public Call, public Http2Stream {
   bool open() const override { return session_ != nullptr && !finished_; }
   bool writable() const override;
   absl::Status CheckRoom() const override;
+  absl::Status Keep(std::size_t bytes) override;
+  void Release(std::size_t bytes) override;
   void PauseReading() override { paused_ = true; }
   void ResumeReading() override;
 
@@ -32,6 +34,7 @@ class GrpcCall final : public Call, public Http2Stream {
   ssize_t PlanOutput(std::size_t room, std::uint32_t& flags) override;
   bool MoveOutput(std::string& out, std::size_t count) override;
   void OnWritable() override;
+  void Sweep() override;
   void OnDrain() override;
   void Detach() override;
 
@@ -54,7 +57,10 @@ class GrpcCall final : public Call, public Http2Stream {
   std::string input_;
   // Received while paused, and so not yet given back to the client's window.
   std::size_t withheld_bytes_ = 0;
+  std::size_t kept_bytes_ = 0;
   MessageQueue output_;
+  std::uint8_t silent_sweeps_ = 0;
+  bool had_message_ = false;
   bool is_grpc_ = false;
   bool gzip_ = false;
   bool paused_ = false;

@@ -35,6 +35,10 @@ class RequestParser final : public http::basic_parser<true> {
     body_limit(UINT64_MAX);
   }
 
+  std::size_t field_bytes() const {
+    return request.headers.size() * sizeof(HttpHeaders::value_type);
+  }
+
   HttpRequest request;
   int version = kHttp11;
   std::size_t head_bytes = 0;
@@ -92,6 +96,14 @@ class Http1Session final : public Session {
   // Reading goes on during a response, or a client's departure would go unnoticed.
   bool wants_input() const override { return input_.size() < kMaxSocketReadBytes; }
 
+  std::size_t overhead_bytes() const override {
+    return input_.size() + (parser_ ? parser_->head_bytes + parser_->field_bytes() : 0);
+  }
+
+  void Sweep() override {
+    if (exchange_) exchange_->Sweep();
+  }
+
   void Drain() override {
     last_ = draining_ = true;
     if (exchange_ && exchange_->handler()) exchange_->handler()->OnDrain();
@@ -106,12 +118,16 @@ class Http1Session final : public Session {
     while (!rest.empty() && MayParse() && ParseSome(rest)) {
     }
     input_.erase(0, deaf_ ? input_.size() : input_.size() - rest.size());
-    if (input_.empty() && !parser_) input_.shrink_to_fit();
+    if (input_.empty()) input_.shrink_to_fit();
     // With no exchange, nothing else would end a request that never gets finished.
     if (!parser_ || exchange_ || deaf_) return patience_.Cancel();
     if (patience_.running()) return;
-    patience_.Start(kRequestPatience, [this] {
+    patience_.Start(account().limits().request_patience, [this] {
       deaf_ = true;
+      if (!parser_->is_header_done()) {
+        NewExchange({});
+        exchange_->Respond(408, kPlainText, std::string(Impatience().message()) + "\n");
+      }
       WantWrite();
     });
   }
@@ -144,7 +160,7 @@ class Http1Session final : public Session {
     PassOn(std::exchange(parser_->body, {}));
     if (parser_->is_done()) {
       parser_.reset();
-      if (exchange_ && exchange_->handler()) exchange_->handler()->OnBodyEnd();
+      if (exchange_) exchange_->EndBody();
     }
     return true;
   }
@@ -167,7 +183,7 @@ class Http1Session final : public Session {
 
   void PassOn(std::string_view body) {
     if (body.empty()) return;
-    if (exchange_ && exchange_->handler()) return exchange_->handler()->OnBody(body);
+    if (exchange_ && exchange_->PassBody(body)) return;
     // A client may not look at its answer before it has sent everything.
     dropped_bytes_ += body.size();
     if (dropped_bytes_ > kMaxDroppedBodyBytes) deaf_ = true;
@@ -178,7 +194,8 @@ class Http1Session final : public Session {
     if (!had_head) NewExchange({});
     if (!exchange_) return;
     broken_ = exchange_->responding() && !exchange_->ended();
-    exchange_->Respond(error == http::error::header_limit ? 431 : 400, kPlainText,
+    if (error == http::error::header_limit) return exchange_->RefuseHeaders();
+    exchange_->Respond(400, kPlainText,
                        "watchkv: not a valid HTTP request: " + error.message() + "\n");
   }
 
@@ -237,9 +254,9 @@ class Http1Session final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> MakeHttp1Session(EventLoop& loop, const Service& service,
+std::unique_ptr<Session> MakeHttp1Session(EventLoop& loop, const Service& service, Account& account,
                                           Task want_write) {
-  return std::make_unique<Http1Session>(loop, service, std::move(want_write));
+  return std::make_unique<Http1Session>(loop, service, account, std::move(want_write));
 }
 
 }  // namespace watchkv::net

@@ -17,9 +17,7 @@ void Http2Exchange::OnHeaders(const HeaderBlock& headers) {
     request.headers.emplace_back(name, value);
   });
   exchange_ = std::make_shared<Exchange>(session_, std::move(request), [this] { OnChange(); });
-  if (headers.too_large()) {
-    return exchange_->Respond(431, kPlainText, "watchkv: the request's headers are too large\n");
-  }
+  if (headers.too_large()) return exchange_->RefuseHeaders();
   Exchange::Start(exchange_);
   if (exchange_->responding() || !exchange_->expects_continue()) return;
   const nghttp2_nv go_on = HeaderField(":status", "100");
@@ -29,17 +27,11 @@ void Http2Exchange::OnHeaders(const HeaderBlock& headers) {
 
 void Http2Exchange::OnData(std::string_view data) {
   withheld_bytes_ += data.size();
-  if (ExchangeHandler* handler = exchange_->handler()) {
-    handler->OnBody(data);
-  } else {
-    dropped_bytes_ += data.size();
-  }
+  if (!exchange_->PassBody(data)) dropped_bytes_ += data.size();
   OnChange();
 }
 
-void Http2Exchange::OnRequestEnd() {
-  if (ExchangeHandler* handler = exchange_->handler()) handler->OnBodyEnd();
-}
+void Http2Exchange::OnRequestEnd() { exchange_->EndBody(); }
 
 void Http2Exchange::OnChange() {
   if (withheld_bytes_ > 0 && !exchange_->paused() && dropped_bytes_ <= kMaxDroppedBodyBytes) {

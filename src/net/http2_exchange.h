@@ -19,6 +19,7 @@ class Http2Exchange final : public Http2Stream {
     return exchange_->MoveOutput(out, count);
   }
   void OnWritable() override;
+  void Sweep() override { exchange_->Sweep(); }
   void OnDrain() override;
   void Detach() override { exchange_->Detach(); }
 

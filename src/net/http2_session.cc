@@ -23,6 +23,12 @@ bool OpensStream(const nghttp2_frame& frame) {
   return frame.hd.type == NGHTTP2_HEADERS && frame.headers.cat == NGHTTP2_HCAT_REQUEST;
 }
 
+void SubmitGoAway(nghttp2_session* session, std::string_view why) {
+  nghttp2_submit_goaway(session, NGHTTP2_FLAG_NONE,
+                        nghttp2_session_get_last_proc_stream_id(session), NGHTTP2_NO_ERROR,
+                        reinterpret_cast<const std::uint8_t*>(why.data()), why.size());
+}
+
 nghttp2_option* MakeOptions() {
   nghttp2_option* options = nullptr;
   WATCHKV_CHECK(nghttp2_option_new(&options) == 0);
@@ -42,7 +48,9 @@ struct Http2Session::Callbacks {
   static Http2Session& Self(void* user) { return *static_cast<Http2Session*>(user); }
 
   static int BeginHeaders(nghttp2_session*, const nghttp2_frame* frame, void* user) {
-    if (OpensStream(*frame)) Self(user).headers_.Clear();
+    if (!OpensStream(*frame)) return 0;
+    Self(user).headers_.Clear();
+    Self(user).header_sweeps_ = 0;
     return 0;
   }
 
@@ -64,9 +72,16 @@ struct Http2Session::Callbacks {
   }
 
   static int FrameReceived(nghttp2_session*, const nghttp2_frame* frame, void* user) {
+    Self(user).header_sweeps_.reset();
     if (OpensStream(*frame)) Self(user).OpenStream(frame->hd.stream_id);
     if (!EndsStream(*frame)) return 0;
     if (Http2Stream* stream = Self(user).Find(frame->hd.stream_id)) stream->OnRequestEnd();
+    return 0;
+  }
+
+  static int FrameInvalid(nghttp2_session*, const nghttp2_frame*, int, void* user) {
+    Self(user).header_sweeps_.reset();
+    Self(user).headers_.Shrink();
     return 0;
   }
 
@@ -101,13 +116,19 @@ struct Http2Session::Callbacks {
     return 0;
   }
 
-  static nghttp2_session_callbacks* Make() {
+  static nghttp2_session_callbacks* MakeEmpty() {
     nghttp2_session_callbacks* table = nullptr;
     WATCHKV_CHECK(nghttp2_session_callbacks_new(&table) == 0);
+    return table;
+  }
+
+  static nghttp2_session_callbacks* Make() {
+    nghttp2_session_callbacks* table = MakeEmpty();
     nghttp2_session_callbacks_set_on_begin_headers_callback(table, BeginHeaders);
     nghttp2_session_callbacks_set_on_header_callback(table, Header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(table, Data);
     nghttp2_session_callbacks_set_on_frame_recv_callback(table, FrameReceived);
+    nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(table, FrameInvalid);
     nghttp2_session_callbacks_set_send_data_callback(table, SendData);
     nghttp2_session_callbacks_set_on_frame_send_callback(table, FrameSent);
     nghttp2_session_callbacks_set_on_stream_close_callback(table, StreamClosed);
@@ -115,8 +136,9 @@ struct Http2Session::Callbacks {
   }
 };
 
-Http2Session::Http2Session(EventLoop& loop, const Service& service, Task want_write)
-    : Session(loop, service, std::move(want_write)) {
+Http2Session::Http2Session(EventLoop& loop, const Service& service, Account& account,
+                           Task want_write)
+    : Session(loop, service, account, std::move(want_write)) {
   static const nghttp2_session_callbacks* const callbacks = Callbacks::Make();
   static const nghttp2_option* const options = MakeOptions();
   WATCHKV_CHECK(nghttp2_session_server_new2(&session_, callbacks, this, options) == 0);
@@ -158,16 +180,48 @@ bool Http2Session::TakeOutput(std::string& out) {
   return true;
 }
 
+std::size_t Http2Session::overhead_bytes() const {
+  constexpr std::size_t kQueuedFrameBytes = 256;
+  return nghttp2_session_get_outbound_queue_size(session_) * kQueuedFrameBytes +
+         (header_sweeps_ ? 2 * kMaxHeaderBytes : 0);
+}
+
+void Http2Session::Sweep() {
+  // Nothing else may come between the frames of a header block.
+  if (header_sweeps_ && ++*header_sweeps_ > kSweepsOfPatience) Dismiss(Impatience());
+  for (auto& [id, stream] : streams_) stream->Sweep();
+}
+
+void Http2Session::Dismiss(const absl::Status& why) {
+  SubmitGoAway(session_, {why.message().data(), why.message().size()});
+  dismissed_ = true;
+  WantWrite();
+}
+
+std::string Http2Session::Farewell(std::string_view why) {
+  static const nghttp2_session_callbacks* const none = Callbacks::MakeEmpty();
+  nghttp2_session* session = nullptr;
+  WATCHKV_CHECK(nghttp2_session_server_new(&session, none, nullptr) == 0);
+  nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, nullptr, 0);
+  SubmitGoAway(session, why);
+  std::string out;
+  const std::uint8_t* data = nullptr;
+  for (ssize_t size = 0; (size = nghttp2_session_mem_send(session, &data)) > 0;) {
+    out.append(AsText(data, size));
+  }
+  nghttp2_session_del(session);
+  return out;
+}
+
 void Http2Session::Drain() {
-  nghttp2_submit_goaway(session_, NGHTTP2_FLAG_NONE,
-                        nghttp2_session_get_last_proc_stream_id(session_), NGHTTP2_NO_ERROR,
-                        nullptr, 0);
+  SubmitGoAway(session_, {});
   for (auto& [id, stream] : streams_) stream->OnDrain();
   WantWrite();
 }
 
 bool Http2Session::done() const {
-  return nghttp2_session_want_read(session_) == 0 && nghttp2_session_want_write(session_) == 0;
+  return dismissed_ ||
+         (nghttp2_session_want_read(session_) == 0 && nghttp2_session_want_write(session_) == 0);
 }
 
 nghttp2_data_provider Http2Session::BodyOf(Http2Stream& stream) {
@@ -184,6 +238,7 @@ void Http2Session::OpenStream(std::int32_t stream_id) {
   }
   newest_ = {stream_id, stream.get()};
   stream->OnHeaders(headers_);
+  headers_.Shrink();
 }
 
 Http2Stream* Http2Session::Find(std::int32_t stream_id) {

@@ -17,13 +17,19 @@ namespace watchkv::net {
 // An HTTP/2 connection, whose streams are gRPC calls or plain exchanges.
 class Http2Session final : public Session {
  public:
-  Http2Session(EventLoop& loop, const Service& service, Task want_write);
+  Http2Session(EventLoop& loop, const Service& service, Account& account, Task want_write);
   ~Http2Session() override;
 
   bool Receive(std::string_view bytes) override;
   bool TakeOutput(std::string& out) override;
+  std::size_t overhead_bytes() const override;
+  void Sweep() override;
   void Drain() override;
+  void Dismiss(const absl::Status& why) override;
   bool done() const override;
+
+  // All that a server says on a connection that it will not serve.
+  static std::string Farewell(std::string_view why);
 
   // The rest is for this session's streams.
   nghttp2_session* raw() { return session_; }
@@ -38,12 +44,15 @@ class Http2Session final : public Session {
   nghttp2_session* session_ = nullptr;
   ResetFilter reset_filter_;
   HeaderBlock headers_;
+  // Set while a request's headers are coming in.
+  std::optional<int> header_sweeps_;
   absl::flat_hash_map<std::int32_t, std::shared_ptr<Http2Stream>> streams_;
   // A request's body usually follows its headers at once, and then needs no lookup.
   std::pair<std::int32_t, Http2Stream*> newest_;
   // Only during TakeOutput.
   std::string* out_ = nullptr;
   std::vector<std::int32_t> writable_again_;
+  bool dismissed_ = false;
 };
 
 }  // namespace watchkv::net

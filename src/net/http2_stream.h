@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "net/limits.h"
@@ -27,6 +29,12 @@ class HeaderBlock {
     sizes_.clear();
     counted_bytes_ = 0;
     is_grpc_ = false;
+  }
+
+  // So that one large request does not leave its connection large.
+  void Shrink() {
+    constexpr std::size_t kUsualBytes = 4 << 10;
+    if (counted_bytes_ > kUsualBytes) std::ignore = std::exchange(*this, {});
   }
 
   void Add(std::string_view name, std::string_view value, bool grpc_is_offered) {
@@ -59,6 +67,7 @@ class HeaderBlock {
   const std::string& path() const { return path_; }
   const std::string& authority() const { return authority_; }
   bool is_grpc() const { return is_grpc_; }
+  std::size_t kept_bytes() const { return text_.size(); }
   bool too_large() const { return counted_bytes_ > kMaxHeaderBytes; }
 
  private:
@@ -96,6 +105,7 @@ class Http2Stream {
   // Returns whether that made the stream writable again.
   virtual bool MoveOutput(std::string& out, std::size_t count) = 0;
   virtual void OnWritable() = 0;
+  virtual void Sweep() = 0;
   virtual void OnDrain() = 0;
   // The stream is gone. Destroys the handler.
   virtual void Detach() = 0;

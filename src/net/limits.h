@@ -17,8 +17,20 @@ inline constexpr std::size_t kMaxBufferedBytesPerConnection = 512 << 20;
 
 // Of an HTTP request that has been answered already.
 inline constexpr std::size_t kMaxDroppedBodyBytes = 16 << 20;
-// For HTTP/1.1 headers to be complete, or the body of a request that has been answered.
-inline constexpr std::chrono::seconds kRequestPatience{30};
+inline constexpr int kSweepsOfPatience = 3;
+
+// One connection is allowed for each so much of the memory.
+inline constexpr std::size_t kMemoryPerConnection = 128 << 10;
+// Past the limit, so many on each loop are kept for so long, to be told why.
+inline constexpr std::size_t kMaxRefusedConnections = 8;
+inline constexpr std::chrono::seconds kRefusalTime{2};
+
+// An open call counts as this, its headers and its first message.
+inline constexpr std::size_t kKeptBytesPerCall = 1 << 10;
+// A connection may keep this much whatever the others do.
+inline constexpr std::size_t kAssuredKeptBytes = 16 << 10;
+// A reply up to this size does not wait behind larger ones.
+inline constexpr std::size_t kSmallReplyBytes = 2 << 20;
 
 // A stream with this much queued is not writable.
 inline constexpr std::size_t kStreamBacklogBytes = 64 << 10;
@@ -27,5 +39,6 @@ inline constexpr std::int32_t kStreamWindowBytes = 1 << 20;
 inline constexpr std::int32_t kConnectionWindowBytes = 16 << 20;
 inline constexpr std::size_t kMaxSocketReadBytes = 256 << 10;
 inline constexpr std::size_t kSocketWriteBytes = 256 << 10;
+inline constexpr std::size_t kTlsRecordBytes = 16 << 10;
 
 }  // namespace watchkv::net

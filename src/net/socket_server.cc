@@ -1,45 +1,47 @@
 #include "net/socket_server.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <fmt/core.h>
 
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
-#include <cstring>
 #include <future>
 
 #include "base/log.h"
-#include "net/connection.h"
-#include "net/io.h"
-#include "net/socket_file.h"
+#include "net/acceptor.h"
+#include "net/client_connection.h"
+#include "net/limits.h"
 
 namespace watchkv::net {
-
-using boost::asio::generic::stream_protocol;
-using boost::asio::ip::tcp;
-using boost::system::error_code;
 
 // The connections of one loop.
 class SocketServer::ConnectionSet {
  public:
-  explicit ConnectionSet(const Worker& worker) : worker_(worker), grace_(*worker.loop) {}
+  ConnectionSet(Worker worker, Budget& budget) : worker_(std::move(worker)), budget_(budget) {}
 
   EventLoop& loop() const { return *worker_.loop; }
 
-  void Adopt(Socket socket, Offer offer, bool unix_socket) {
+  // `tls` is null for plain text.
+  void Adopt(Socket socket, Offer offer, bool unix_socket, TlsContext* tls) {
+    Result<std::unique_ptr<TlsStream>> stream = std::unique_ptr<TlsStream>();
+    if (tls) stream = tls->Accept();
+    if (!stream.ok()) return LogError(std::string(stream.status().message()));
     Service service = worker_.service;
     service.offer = offer;
     service.unix_socket = unix_socket;
-    const auto connection = std::make_shared<Connection>(loop(), std::move(socket), service);
+    const auto connection = std::make_shared<ClientConnection>(loop(), std::move(service));
     connections_.insert(connection);
-    connection->Start([this, closed = connection.get()] {
-      connections_.erase(closed);
-      ReportIfDrained();
-    });
+    connection->Start(std::move(socket), *std::move(stream), budget_,
+                      [this, closed = connection.get()] {
+                        connections_.erase(closed);
+                        refused_.erase(closed);
+                        ReportIfDrained();
+                      });
+    if (connection->refused()) refused_.insert(connection.get());
+    if (refused_.size() > kMaxRefusedConnections) connection->Close();
+    if (!sweep_.running()) SweepLater();
   }
 
   void Drain(Clock::duration grace, std::promise<void> drained) {
     drained_ = std::move(drained);
+    sweep_.Cancel();
     for (const auto& connection : connections_) connection->Drain();
     grace_.Start(grace, [this] {
       for (const auto& connection : std::exchange(connections_, {})) connection->Close();
@@ -48,125 +50,69 @@ class SocketServer::ConnectionSet {
   }
 
  private:
+  // One timer for all, so that a request costs none.
+  void SweepLater() {
+    sweep_.Start(budget_.limits().request_patience / kSweepsOfPatience, [this] {
+      for (const auto& connection : connections_) connection->Sweep();
+      if (!connections_.empty()) SweepLater();
+    });
+  }
+
   void ReportIfDrained() {
     if (!drained_ || !connections_.empty()) return;
     grace_.Cancel();
     std::exchange(drained_, std::nullopt)->set_value();
   }
 
-  Worker worker_;
-  absl::flat_hash_set<std::shared_ptr<Connection>> connections_;
-  Timer grace_;
+  const Worker worker_;
+  Budget& budget_;
+  absl::flat_hash_set<std::shared_ptr<ClientConnection>> connections_;
+  absl::flat_hash_set<const ClientConnection*> refused_;
+  Timer sweep_{loop()};
+  Timer grace_{loop()};
   std::optional<std::promise<void>> drained_;
 };
 
-class SocketServer::Listener {
- public:
-  // Throws boost::system::system_error if the port cannot be had.
-  Listener(SocketServer& server, const stream_protocol::endpoint& address, Offer offer,
-           std::string socket_path)
-      : server_(server),
-        offer_(offer),
-        socket_path_(std::move(socket_path)),
-        acceptor_(server.loop_.io().context, address, /*reuse_addr=*/true),
-        retry_(server.loop_) {}
+SocketServer::SocketServer(EventLoop& loop, Budget& budget, TlsContext& tls)
+    : loop_(loop), budget_(budget), tls_(tls) {}
 
-  ~Listener() { RemoveSocketFile(); }
-
-  std::uint16_t port() const {
-    const stream_protocol::endpoint bound = acceptor_.local_endpoint();
-    tcp::endpoint address;
-    std::memcpy(address.data(), bound.data(), bound.size());
-    return address.port();
-  }
-
-  void Accept() {
-    ConnectionSet& set = *server_.sets_[server_.next_set_++ % server_.sets_.size()];
-    acceptor_.async_accept(set.loop().io().context,
-                           [this, &set](const error_code& error, Socket socket) {
-                             if (!acceptor_.is_open()) return;
-                             if (error) return RetryLater(error);
-                             failing_ = false;
-                             HandOver(std::move(socket), set);
-                             Accept();
-                           });
-  }
-
-  void Close() {
-    retry_.Cancel();
-    RemoveSocketFile();
-    acceptor_.close();
-  }
-
- private:
-  // Once this has stopped listening, the path may be a successor's.
-  void RemoveSocketFile() {
-    if (acceptor_.is_open() && !socket_path_.empty()) unlink(socket_path_.c_str());
-  }
-
-  void HandOver(Socket socket, ConnectionSet& set) {
-    if (socket_path_.empty()) {
-      error_code peer_is_gone;  // The first read will say so too.
-      std::ignore = socket.set_option(tcp::no_delay(true), peer_is_gone);
-      std::ignore = socket.set_option(tcp::socket::keep_alive(true), peer_is_gone);
-    }
-    set.loop().Post([this, &set, socket = std::move(socket)]() mutable {
-      set.Adopt(std::move(socket), offer_, !socket_path_.empty());
-    });
-  }
-
-  // Usually out of file descriptors, where trying again at once would only spin.
-  void RetryLater(const error_code& error) {
-    if (!std::exchange(failing_, true)) LogWarning("cannot accept connections: " + error.message());
-    retry_.Start(std::chrono::milliseconds(50), [this] { Accept(); });
-  }
-
-  SocketServer& server_;
-  const Offer offer_;
-  // Empty for TCP.
-  const std::string socket_path_;
-  boost::asio::basic_socket_acceptor<stream_protocol> acceptor_;
-  Timer retry_;
-  bool failing_ = false;
-};
-
-SocketServer::SocketServer(EventLoop& loop) : loop_(loop) {}
-
-SocketServer::~SocketServer() = default;
+SocketServer::~SocketServer() {
+  for (const Listener& listener : listeners_) listener.acceptor->Close();
+}
 
 Result<Url> SocketServer::Listen(const Url& url, Offer offer) {
-  const auto refuse = [&url](std::string_view why,
-                             absl::StatusCode code = absl::StatusCode::kUnavailable) {
-    return absl::Status(code, fmt::format("cannot listen on {}: {}", url.ToString(), why));
-  };
-  stream_protocol::endpoint address;
-  if (url.socket_path.empty()) {
-    error_code error;
-    const auto ip =
-        boost::asio::ip::make_address(url.host == "localhost" ? "127.0.0.1" : url.host, error);
-    if (error) return refuse("the host must be an IP address or localhost");
-    address = tcp::endpoint(ip, url.port);
-  } else {
-    const absl::Status cleared = ClearSocketPath(url.socket_path);
-    if (!cleared.ok()) return refuse(std::string(cleared.message()));
-    address = boost::asio::local::stream_protocol::endpoint(url.socket_path);
-  }
-  try {
-    listeners_.push_back(std::make_unique<Listener>(*this, address, offer, url.socket_path));
-  } catch (const boost::system::system_error& failure) {
-    if (failure.code() != boost::asio::error::address_in_use) {
-      return refuse(failure.code().message());
-    }
-    return refuse("address already in use", absl::StatusCode::kAlreadyExists);
-  }
-  return url.socket_path.empty() ? Url{url.host, listeners_.back()->port()} : url;
+  WATCHKV_ASSIGN_OR_RETURN(const auto acceptor, Acceptor::Open(loop_, url));
+  listeners_.push_back({acceptor, offer});
+  return acceptor->url();
 }
 
 void SocketServer::Start(const std::vector<Worker>& workers) {
-  for (const Worker& worker : workers) sets_.push_back(std::make_unique<ConnectionSet>(worker));
+  for (const Worker& worker : workers) {
+    sets_.push_back(std::make_unique<ConnectionSet>(worker, budget_));
+  }
   loop_.Post([this] {
-    for (const auto& listener : listeners_) listener->Accept();
+    for (Listener& listener : listeners_) Accept(listener);
+    Tick();
   });
+}
+
+void SocketServer::Accept(Listener& listener) {
+  const auto hand_over = [this, &listener](Socket socket) {
+    ConnectionSet& set = *sets_[listener.turn];
+    listener.turn = (listener.turn + 1) % sets_.size();
+    set.loop().Post([this, &listener, &set, socket = std::move(socket)]() mutable {
+      const Url& url = listener.acceptor->url();
+      set.Adopt(std::move(socket), listener.offer, !url.socket_path.empty(),
+                url.tls ? &tls_ : nullptr);
+    });
+  };
+  listener.acceptor->Start(
+      [this, &listener]() -> EventLoop& { return sets_[listener.turn]->loop(); }, hand_over);
+}
+
+void SocketServer::Tick() {
+  budget_.Tick();
+  tick_.Start(budget_.limits().stall_patience / 10, [this] { Tick(); });
 }
 
 void SocketServer::Shutdown(Clock::duration grace) {
@@ -176,7 +122,8 @@ void SocketServer::Shutdown(Clock::duration grace) {
   for (auto& promise : promises) drained.push_back(promise.get_future());
   // Going through the accepting loop puts each drain behind the last socket handed over.
   loop_.Post([this, grace, promises = std::move(promises)]() mutable {
-    for (const auto& listener : listeners_) listener->Close();
+    tick_.Cancel();
+    for (const Listener& listener : listeners_) listener.acceptor->Close();
     for (std::size_t i = 0; i < sets_.size(); ++i) {
       sets_[i]->loop().Post([&set = *sets_[i], grace, done = std::move(promises[i])]() mutable {
         set.Drain(grace, std::move(done));

@@ -4,11 +4,15 @@
 #include <vector>
 
 #include "base/status.h"
+#include "net/budget.h"
 #include "net/event_loop.h"
 #include "net/service.h"
+#include "net/tls_context.h"
 #include "net/url.h"
 
 namespace watchkv::net {
+
+class Acceptor;
 
 // Accepts connections and deals them out to the loops in turn. Call it from outside the loops.
 class SocketServer {
@@ -18,9 +22,11 @@ class SocketServer {
     Service service;
   };
 
-  // Ports are accepted on `loop`.
-  explicit SocketServer(EventLoop& loop);
+  // Ports are accepted on `loop`. `tls` serves the URLs that ask for it.
+  SocketServer(EventLoop& loop, Budget& budget, TlsContext& tls);
   ~SocketServer();
+
+  Budget& budget() const { return budget_; }
 
   // Takes the port, and returns the address that it really got. Clients wait until Start.
   // Fails with ALREADY_EXISTS if the port is busy.
@@ -31,13 +37,24 @@ class SocketServer {
   void Shutdown(Clock::duration grace);
 
  private:
-  class Listener;
   class ConnectionSet;
 
+  struct Listener {
+    std::shared_ptr<Acceptor> acceptor;
+    Offer offer;
+    // Whose the next connection is.
+    std::size_t turn = 0;
+  };
+
+  void Accept(Listener& listener);
+  void Tick();
+
   EventLoop& loop_;
-  std::vector<std::unique_ptr<Listener>> listeners_;
+  Budget& budget_;
+  TlsContext& tls_;
+  Timer tick_{loop_};
+  std::vector<Listener> listeners_;
   std::vector<std::unique_ptr<ConnectionSet>> sets_;
-  std::size_t next_set_ = 0;
 };
 
 }  // namespace watchkv::net

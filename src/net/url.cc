@@ -24,29 +24,30 @@ Result<Url> Url::Parse(std::string_view text) {
   const auto refuse = [text](std::string_view why) {
     return absl::InvalidArgumentError(fmt::format("bad URL {}: {}", Quoted(text), why));
   };
-  if (text.starts_with("https:") || text.starts_with("unixs:")) {
-    return refuse("TLS is not supported; use http://");
-  }
-  if (text.starts_with("unix:")) {
+  const bool tls = text.starts_with("https:") || text.starts_with("unixs:");
+  if (text.starts_with(tls ? "unixs:" : "unix:")) {
     // As in etcd, unix://name:port is the file "name:port" in the working folder.
-    const std::string_view path = text.substr(text.starts_with("unix://") ? 7 : 5);
+    std::string_view path = text.substr(text.find(':') + 1);
+    if (path.starts_with("//")) path.remove_prefix(2);
     if (path.empty()) return refuse("expected unix://NAME or unix:///PATH");
-    return Url{.socket_path = std::string(path)};
+    return Url{.socket_path = std::string(path), .tls = tls};
   }
   const auto url = boost::urls::parse_uri(text);
-  if (!url || url->scheme() != "http" || url->host().empty() || url->port().empty() ||
-      url->has_userinfo() || url->has_query() || url->has_fragment() || url->path().size() > 1) {
-    return refuse("expected http://HOST:PORT");
+  if (!url || url->scheme() != (tls ? "https" : "http") || url->host().empty() ||
+      url->port().empty() || url->has_userinfo() || url->has_query() || url->has_fragment() ||
+      url->path().size() > 1) {
+    return refuse("expected http://HOST:PORT or https://HOST:PORT");
   }
   // Boost gives 0 for a number that does not fit.
   if (url->port_number() == 0 && url->port() != "0") return refuse("the port is out of range");
-  return Url{std::string(url->encoded_host_address()), url->port_number()};
+  return Url{std::string(url->encoded_host_address()), url->port_number(), "", tls};
 }
 
 std::string Url::ToString() const {
-  if (!socket_path.empty()) return "unix://" + socket_path;
-  if (host.find(':') != std::string::npos) return fmt::format("http://[{}]:{}", host, port);
-  return fmt::format("http://{}:{}", host, port);
+  if (!socket_path.empty()) return (tls ? "unixs://" : "unix://") + socket_path;
+  const std::string_view scheme = tls ? "https" : "http";
+  if (host.find(':') != std::string::npos) return fmt::format("{}://[{}]:{}", scheme, host, port);
+  return fmt::format("{}://{}:{}", scheme, host, port);
 }
 
 // Boost's parser for a whole target refuses characters that browsers and curl leave unescaped.

@@ -9,7 +9,8 @@
 
 namespace watchkv::net {
 
-// An address as etcd's flags give it: http://HOST:PORT, unix://NAME or unix:///PATH.
+// An address as etcd's flags give it: http://HOST:PORT, unix://NAME or unix:///PATH, or with
+// https or unixs for TLS.
 struct Url {
   static Result<Url> Parse(std::string_view text);
   std::string ToString() const;
@@ -19,6 +20,7 @@ struct Url {
   std::uint16_t port = 0;
   // Set, in place of those two, for a Unix socket.
   std::string socket_path;
+  bool tls = false;
 };
 
 // What an HTTP request asks for, decoded.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "net/tls_options.h"
 
 namespace watchkv::server {
 
@@ -27,6 +28,10 @@ struct Config {
   // What MemberList shows. Empty means listen_peer_urls, or else http://localhost:2380.
   std::vector<std::string> initial_advertise_peer_urls;
 
+  net::TlsOptions client_tls;
+  net::TlsOptions peer_tls;
+  int self_signed_cert_years = 1;
+
   // Origins ("https://app.example") whose pages may call the server; "*" is any. Empty: none.
   std::vector<std::string> cors;
   // Host names that an HTTP request may use, besides IP addresses, localhost and the names
@@ -35,6 +40,10 @@ struct Config {
   bool enable_grpc_gateway = true;
   // Open calls on one HTTP/2 connection. Zero means the transport's default.
   std::uint32_t max_concurrent_streams = 0;
+
+  // How long an unused token lasts.
+  std::chrono::milliseconds auth_token_ttl = std::chrono::minutes(5);
+  int bcrypt_cost = 10;
 
   std::size_t max_request_bytes = 3 << 19;
   int max_txn_ops = 128;
@@ -45,8 +54,14 @@ struct Config {
   std::int64_t auto_compaction_revisions = 0;
   // How often an idle etcd watch that set progress_notify hears of the revision.
   std::chrono::milliseconds watch_progress_notify_interval = std::chrono::minutes(10);
+  // What buffers, caches and limits are sized for. The machine and the control group may lower it.
+  std::uint64_t memory_limit = MemoryLimitBytes();
+  // Zero means as many as the memory and the descriptors allow.
+  std::size_t max_connections = 0;
+  // For the next byte of an unfinished request.
+  std::chrono::milliseconds request_idle_timeout = std::chrono::seconds(30);
   // Memory for current values; the rest are read from disk.
-  std::size_t cache_bytes = MemoryLimitBytes() / 16;
+  std::size_t cache_bytes = memory_limit / 16;
   // Zero means one for every two cores.
   unsigned network_threads = 0;
 };

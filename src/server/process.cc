@@ -30,6 +30,8 @@ void PrepareProcess() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
+std::uint64_t DescriptorLimit() { return sysconf(_SC_OPEN_MAX); }
+
 void AnnounceReady() {
   const char* variable = std::getenv("NOTIFY_SOCKET");
   if (variable == nullptr || *variable == '\0') return;

@@ -14,6 +14,7 @@
 #include "node/space_monitor.h"
 #include "server/addresses.h"
 #include "server/process.h"
+#include "server/security.h"
 
 namespace watchkv::server {
 namespace {
@@ -37,7 +38,9 @@ api::Settings SettingsOf(const Config& config, const node::Replica& replica,
   api::Settings settings{.max_request_bytes = config.max_request_bytes,
                          .max_txn_ops = config.max_txn_ops,
                          .quota_bytes = config.quota_backend_bytes,
-                         .progress_notify_interval = config.watch_progress_notify_interval};
+                         .progress_notify_interval = config.watch_progress_notify_interval,
+                         .token_ttl = config.auth_token_ttl,
+                         .bcrypt_cost = config.bcrypt_cost};
   settings.member.set_id(replica.identity().member_id());
   settings.member.set_name(config.name);
   for (const net::Url& url : addresses.client_urls()) {
@@ -60,6 +63,19 @@ net::Service ServiceOf(const Config& config, api::Router& grpc, http::Routes& ht
       .http = &http,
       .max_message_bytes = config.max_request_bytes + net::kMessageSlackBytes,
       .max_streams = std::min(streams != 0 ? streams : UINT32_MAX, net::kMaxStreamsPerConnection)};
+}
+
+net::Budget::Limits LimitsOf(const Config& config) {
+  auto limits = net::Budget::Limits::For(MemoryLimitBytes(), DescriptorLimit(),
+                                         config.max_request_bytes + net::kMessageSlackBytes,
+                                         config.request_idle_timeout);
+  if (config.max_connections > limits.connections) {
+    LogWarning(fmt::format("lowering --max-connections to {}, for want of memory or descriptors",
+                           limits.connections));
+  } else if (config.max_connections != 0) {
+    limits.connections = config.max_connections;
+  }
+  return limits;
 }
 
 disk::Path DataFolderOf(const Config& config) {
@@ -100,6 +116,7 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
   const http::Guard guard = GuardOf(config, addresses);
   std::deque<http::Routes> routes;
   std::optional<metrics::Scraper> scraper;
+  WorkerPool hashers("hasher", std::clamp(UsableCores() / 2, 1U, 8U));
   WorkerPool transcoders("transcoder", std::clamp(UsableCores(), 2U, 16U));
   // Its own, so that a huge JSON reply does not make the server look dead to Prometheus.
   WorkerPool scrapes("scraper", 1);
@@ -113,6 +130,7 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
                                       .replica = replica,
                                       .store = replica.store(),
                                       .readers = readers,
+                                      .hashers = hashers,
                                       .hub = hubs[i],
                                       .node = node,
                                       .proposer = {node, loops[i]},
@@ -151,16 +169,21 @@ absl::Status Run(const Config& config) {
     return absl::InvalidArgumentError("--watch-progress-notify-interval must be above zero");
   }
   PrepareProcess();
+  CapMemory(config.memory_limit);
+  const disk::Path data_dir = DataFolderOf(config);
+  Security security(config, data_dir);
+  WATCHKV_RETURN_IF_ERROR(security.LoadGiven());
+  net::Budget budget(LimitsOf(config));
 
   // Ports come first, so that a busy one leaves no data folder behind.
   std::deque<net::EventLoop> loops(NetworkThreads(config));
-  net::SocketServer sockets(loops.front());
+  net::SocketServer sockets(loops.front(), budget, security.for_clients());
   WATCHKV_RETURN_IF_ERROR(addresses.Listen(sockets));
-  const disk::Path data_dir = DataFolderOf(config);
   WATCHKV_ASSIGN_OR_RETURN(const auto replica,
                            node::Replica::Open({.data_dir = data_dir,
                                                 .peer_url = addresses.peers.front().ToString(),
                                                 .cache_bytes = config.cache_bytes}));
+  WATCHKV_RETURN_IF_ERROR(security.LoadAutomatic(addresses));
 
   LogInfo(fmt::format("member {} is at revision {} in {}, advertised as {}", Quoted(config.name),
                       replica->store().window().current, Quoted(data_dir.native()),

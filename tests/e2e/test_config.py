@@ -5,12 +5,14 @@ import socket
 
 import pytest
 from harness import errors, ops
+from harness.certificates import Authority
 from harness.client import Client, refused
 from harness.configured import FromFile, mistake
 from harness.programs import run
 from harness.protos import etcd
 from harness.servers import READY, ReservedPort
 from harness.settings import ETCD, KIB, MIB, TIMEOUT, WATCHKV, wait_until
+from harness.tls import TlsServer
 
 
 def member(client):
@@ -183,7 +185,7 @@ def test_a_file_has_etcds_sections_and_types(from_file, newline):
         ("name: a: b", "line 3: not valid YAML"),
         ("---\nname: a", "line 4: a second YAML document"),
         ("config-file: x", "unknown key"),
-        ("client-transport-security: {auto-tls: yes}", "refusing client-transport-security.auto"),
+        ("client-transport-security: {key-file: k}", "line 3): needs --cert-file"),
         ("discovery-config: {token: x}", "refusing discovery-config.token"),
         pytest.param("#" * MIB, "larger than 1 MiB", id="huge"),
     ],
@@ -235,7 +237,7 @@ def test_a_mistake_in_a_flag_is_named(make_server, flags, cause):
     [
         ("ETCD_MAX_TXN_OPS", "many\nlines"),
         ("ETCD_ADVERTISE_CLIENT_URLS", "nowhere"),
-        ("ETCD_CLIENT_CERT_AUTH", "true"),
+        ("ETCD_CERT_FILE", "has-no-key"),
     ],
 )
 def test_a_mistake_in_a_variable_is_named(make_server, variable, value):
@@ -245,11 +247,6 @@ def test_a_mistake_in_a_variable_is_named(make_server, variable, value):
 @pytest.mark.parametrize(
     "flag, reason",
     [
-        ("--cert-file=secret", "TLS"),
-        ("--peer-auto-tls", "TLS"),
-        ("--tls-min-version=TLS1.3", "TLS"),
-        ("--experimental-peer-skip-client-san-verification", "TLS"),
-        ("--auth-token=jwt,priv-key=secret", "authentication"),
         ("--discovery-password=secret", "one member"),
         ("--force-new-cluster", "membership"),
         ("--proxy=on", "proxy"),
@@ -287,7 +284,7 @@ def test_every_flag_of_the_real_etcd_is_known_and_its_defaults_are_accepted(make
     assert make_server(*flags).start().connect().put(b"k") == 2
 
 
-def test_kubeadms_command_line_is_refused_only_for_tls(make_server, own_url):
+def test_kubeadms_command_line_is_accepted(make_server, own_url, tmp_path):
     peer = own_url()
     plain = [
         "--name=node1",
@@ -302,14 +299,12 @@ def test_kubeadms_command_line_is_refused_only_for_tls(make_server, own_url):
         f"--listen-peer-urls={peer}",
     ]
     metrics = f"--listen-metrics-urls={own_url()}"
-    files = ["cert-file", "key-file", "trusted-ca-file"]
-    tls = [f"--{side}{name}=pki/{name}" for side in ("", "peer-") for name in files]
-    tls += ["--client-cert-auth=true", "--peer-client-cert-auth=true"]
-
-    line = mistake(make_server(*(flag.replace("http:", "https:") for flag in plain), metrics, *tls))
-    assert re.findall(r"--[a-z-]+", line) == [flag.split("=")[0] for flag in tls]
-    server = make_server(*plain, metrics).start()
-    assert member(server.connect()).name == "node1"
+    ca = Authority(tmp_path)
+    tls = ca.peer().server_flags(client_cert_auth=True) + ca.peer().peer_flags()
+    secure = [flag.replace("http:", "https:") for flag in plain]
+    server = make_server(*secure, metrics, *tls, kind=TlsServer).start()
+    own = member(server.connect(credentials=ca.grpc_credentials(ca.client())))
+    assert (own.name, own.peerURLs) == ("node1", [peer.replace("http:", "https:")])
     assert "--snapshot-count has no effect: it tunes etcd's storage" in server.log()
 
 

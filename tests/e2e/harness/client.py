@@ -105,9 +105,12 @@ class WatchStream:
 class Client:
     """One connection. Its attributes are plain stubs; the methods are shorthand."""
 
-    def __init__(self, address, options=None):
+    def __init__(self, address, options=None, credentials=None):
         options = {**_CHANNEL_OPTIONS, **(options or {})}
-        self.channel = grpc.insecure_channel(address, list(options.items()))
+        if credentials:
+            self.channel = grpc.secure_channel(address, credentials, list(options.items()))
+        else:
+            self.channel = grpc.insecure_channel(address, list(options.items()))
         self.kv = make_stub(self.channel, "etcdserverpb.KV")
         self.lease = make_stub(self.channel, "etcdserverpb.Lease")
         self.maintenance = make_stub(self.channel, "etcdserverpb.Maintenance")

@@ -1,0 +1,194 @@
+#include "net/budget.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "net/account.h"
+#include "net/limits.h"
+
+namespace watchkv::net {
+
+Budget::Limits Budget::Limits::For(std::uint64_t memory_bytes, std::uint64_t descriptors,
+                                   std::size_t max_message_bytes,
+                                   Clock::duration request_patience) {
+  // For the store's files, peers, and connections that are being refused.
+  const std::uint64_t reserved =
+      std::max(descriptors / 4, std::min<std::uint64_t>(descriptors / 2, 256));
+  // The largest request must fit, also as JSON.
+  const std::size_t least = 3 * max_message_bytes;
+  const std::size_t buffered = std::max<std::size_t>(memory_bytes / 4, least);
+  return {
+      .connections = std::min(memory_bytes / kMemoryPerConnection, descriptors - reserved),
+      .buffered_bytes = buffered,
+      .buffered_bytes_per_connection = std::clamp(kMaxBufferedBytesPerConnection, least, buffered),
+      .kept_bytes = memory_bytes / 8,
+      .request_patience = request_patience,
+      .stall_patience = request_patience / 10};
+}
+
+absl::Status Budget::Enter(Account& account) {
+  const std::lock_guard lock(mutex_);
+  if (accounts_.size() >= limits_.connections) {
+    absl::Status full = absl::ResourceExhaustedError(
+        fmt::format("watchkv: the server is at its limit of {} connections", limits_.connections));
+    Account* displaced = LeastUseful();
+    if (!displaced) {
+      Warn(full);
+      return full;
+    }
+    Shed(*displaced, full, &account.loop_);
+  }
+  accounts_.insert(&account);
+  return absl::OkStatus();
+}
+
+void Budget::Leave(Account& account) {
+  const std::lock_guard lock(mutex_);
+  accounts_.erase(&account);
+  leaving_bytes_ -= account.leaving_bytes_;
+}
+
+Account* Budget::LeastUseful() const {
+  Account* found = nullptr;
+  Clock::time_point oldest = Clock::now() - limits_.stall_patience;
+  for (Account* account : accounts_) {
+    const Clock::time_point since = account->useless_since();
+    if (since >= oldest) continue;
+    oldest = since;
+    found = account;
+  }
+  return found;
+}
+
+void Budget::AddBuffered(std::size_t bytes, EventLoop& own_loop) {
+  if ((buffered_bytes_ += bytes) <= limits_.buffered_bytes + leaving_bytes_) return;
+  const std::lock_guard lock(mutex_);
+  // Somewhat further than is needed, so that the next byte does not search again.
+  ShedDownTo(limits_.buffered_bytes / 8 * 7, /*only_the_stalled=*/false, &own_loop);
+}
+
+void Budget::RemoveBuffered(std::size_t bytes) {
+  buffered_bytes_ -= bytes;
+  if (waiting_ > 0) GrantWaiting();
+}
+
+void Budget::ShedDownTo(std::size_t bytes, bool only_the_stalled, EventLoop* own_loop) {
+  struct Holder {
+    // First the stalled, by size, and then the rest, by how long they have made no headway.
+    std::pair<Clock::time_point, std::size_t> order;
+    Account* account;
+  };
+  const Clock::time_point stalled = Clock::now() - limits_.stall_patience;
+  std::vector<Holder> holders;
+  for (Account* account : accounts_) {
+    const std::size_t held = account->published_bytes_;
+    const Clock::time_point since = account->headway_at_;
+    if (held == 0 || (only_the_stalled && since > stalled)) continue;
+    holders.push_back({{std::max(since, stalled), SIZE_MAX - held}, account});
+  }
+  std::ranges::sort(holders, {}, &Holder::order);
+  const absl::Status why = absl::ResourceExhaustedError(
+      fmt::format("watchkv: all connections together may hold {} MiB of unfinished requests and "
+                  "unread replies, and this one was slow to give its part back",
+                  limits_.buffered_bytes >> 20));
+  for (const Holder& holder : holders) {
+    if (buffered_bytes_ <= bytes + leaving_bytes_) break;
+    Shed(*holder.account, why, own_loop);
+  }
+}
+
+void Budget::Shed(Account& account, const absl::Status& why, EventLoop* own_loop) {
+  accounts_.erase(&account);
+  leaving_bytes_ += account.leaving_bytes_ = account.published_bytes_;
+  Task close = [close = account.close_, why] { close(why); };
+  // A posted task would wait behind other connections, which may each ask for more.
+  &account.loop_ == own_loop ? own_loop->AtEndOfTurn(std::move(close))
+                             : account.loop_.Post(std::move(close));
+  Warn(why);
+}
+
+void Budget::Warn(const absl::Status& why) {
+  if (Clock::now() < next_warning_) return;
+  next_warning_ = Clock::now() + std::chrono::seconds(10);
+  LogWarning("closing a connection: " + std::string(why.message()));
+}
+
+// Claims stop short of the limit, so that a reply that waited its turn sheds nobody.
+std::size_t Budget::CeilingFor(std::size_t claim_bytes) const {
+  return limits_.buffered_bytes / 16 * (claim_bytes <= kSmallReplyBytes ? 15 : 12);
+}
+
+bool Budget::TryGrow(Claim& claim, std::size_t bytes) {
+  if (bytes <= claim.bytes()) return true;
+  {
+    const std::lock_guard lock(mutex_);
+    if (bytes > kSmallReplyBytes && !waiters_.empty()) return false;
+    if (buffered_bytes_ + bytes - claim.bytes() > CeilingFor(bytes)) return false;
+    buffered_bytes_ += bytes;
+  }
+  claim = Claim(*this, bytes);
+  return true;
+}
+
+void Budget::Await(std::size_t bytes, std::weak_ptr<void> wanted,
+                   absl::AnyInvocable<void(Claim)> granted) {
+  {
+    const std::lock_guard lock(mutex_);
+    (bytes <= kSmallReplyBytes ? small_waiters_ : waiters_)
+        .push_back({bytes, std::move(wanted), std::move(granted)});
+    ++waiting_;
+  }
+  GrantWaiting();
+}
+
+void Budget::HandOver(Claim claim, absl::FunctionRef<void()> send) {
+  const std::size_t bytes = claim.bytes();
+  leaving_bytes_ += bytes;
+  send();
+  claim = {};
+  leaving_bytes_ -= bytes;
+}
+
+// The oldest and the newest take turns, so that a crowd does not hold up all who come after it.
+Budget::Waiter& Budget::NextWaiter() {
+  return newest_next_ ? NextQueue().back() : NextQueue().front();
+}
+
+void Budget::GrantWaiting() {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    if (waiting_ == 0) return;
+    Waiter& next = NextWaiter();
+    const bool wanted = !next.wanted.expired();
+    if (wanted && buffered_bytes_ + next.bytes > CeilingFor(next.bytes)) return;
+    Waiter waiter = std::move(next);
+    newest_next_ ? NextQueue().pop_back() : NextQueue().pop_front();
+    --waiting_;
+    if (!wanted) continue;
+    newest_next_ = !newest_next_;
+    buffered_bytes_ += waiter.bytes;
+    lock.unlock();
+    waiter.granted(Claim(*this, waiter.bytes));
+  }
+}
+
+void Budget::Tick() {
+  if (waiting_ == 0) return;
+  {
+    const std::lock_guard lock(mutex_);
+    for (std::deque<Waiter>* queue : {&small_waiters_, &waiters_}) {
+      waiting_ -= std::erase_if(*queue, [](const Waiter& each) { return each.wanted.expired(); });
+    }
+    if (waiting_ == 0) return;
+    // Room for all who wait, as far as the stalled can give it.
+    std::size_t wanted = 0;
+    for (const Waiter& waiter : NextQueue()) wanted += waiter.bytes;
+    const std::size_t ceiling = CeilingFor(NextWaiter().bytes);
+    ShedDownTo(ceiling - std::min(wanted, max_claim_bytes()), /*only_the_stalled=*/true, nullptr);
+  }
+  GrantWaiting();
+}
+
+}  // namespace watchkv::net

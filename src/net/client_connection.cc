@@ -1,0 +1,137 @@
+#include "net/client_connection.h"
+
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "net/http1_session.h"
+#include "net/http2_session.h"
+#include "net/limits.h"
+
+namespace watchkv::net {
+namespace {
+
+constexpr std::string_view kHttp2Preface = NGHTTP2_CLIENT_MAGIC;
+
+absl::Status GoesOn(bool well) {
+  return well ? absl::OkStatus() : absl::InvalidArgumentError("not valid HTTP");
+}
+
+// Anyone can cause these, so they must not fill the log.
+void LogRejection(const std::string& address, const absl::Status& why) {
+  constexpr std::chrono::seconds kPeriod{10};
+  constexpr int kMostPerPeriod = 10;
+  thread_local Clock::time_point period_end;
+  thread_local int count = 0;
+  if (Clock::now() >= period_end) {
+    period_end = Clock::now() + kPeriod;
+    count = 0;
+  }
+  if (++count > kMostPerPeriod) return;
+  LogWarning(fmt::format("rejected a connection from {}: {}",
+                         address.empty() ? "a Unix socket" : address, std::string(why.message())));
+}
+
+}  // namespace
+
+ClientConnection::~ClientConnection() {
+  if (connection_) connection_->Abandon();
+}
+
+void ClientConnection::Start(Socket socket, std::unique_ptr<TlsStream> tls, Budget& budget,
+                             Task on_close) {
+  on_close_ = std::move(on_close);
+  account_.emplace(budget, loop_, [weak = weak_from_this()](const absl::Status& why) {
+    if (const auto self = weak.lock()) self->Dismiss(why);
+  });
+  deadline_.Start(refused() ? kRefusalTime : budget.limits().request_patience, [this] { Close(); });
+  // Otherwise the kernel would hold megabytes for each client that does not read.
+  const int most_unsent = kSocketWriteBytes;
+  setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &most_unsent, sizeof(int));
+  connection_ = std::make_shared<Connection>(loop_, std::move(socket), std::move(tls), *this);
+  if (connection_->tls()) remote_address_ = connection_->remote_address();
+  connection_->Start();
+}
+
+void ClientConnection::Drain() {
+  if (session_) return session_->Drain();
+  loop_.AtEndOfTurn([self = shared_from_this()] { self->Close(); });
+}
+
+void ClientConnection::Close() { connection_->Close(absl::OkStatus()); }
+
+void ClientConnection::Dismiss(const absl::Status& why) {
+  if (session_) session_->Dismiss(why);
+  connection_->Write();
+  Close();
+}
+
+void ClientConnection::Sweep() {
+  // While it has replies to take, nothing is read from it.
+  if (session_ && connection_->unsent_bytes() == 0) session_->Sweep();
+}
+
+void ClientConnection::OnEstablished() {
+  service_.tls = connection_->tls() != nullptr;
+  if (service_.tls) service_.certificate_name = connection_->tls()->certificate_name();
+}
+
+absl::Status ClientConnection::Receive(std::string_view bytes) {
+  account_->NoteInput();
+  const bool well = session_ ? session_->Receive(bytes) : Greet(bytes);
+  ReportOverhead();
+  return GoesOn(well);
+}
+
+bool ClientConnection::Greet(std::string_view bytes) {
+  first_bytes_ += bytes;
+  Task want_write = [this] { connection_->ScheduleWrite(); };
+  if (first_bytes_.starts_with(kHttp2Preface)) {
+    session_ = std::make_unique<Http2Session>(loop_, service_, *account_, std::move(want_write));
+  } else if (!kHttp2Preface.starts_with(first_bytes_)) {
+    session_ = MakeHttp1Session(loop_, service_, *account_, std::move(want_write));
+  }
+  if (session_ && !refused()) deadline_.Cancel();
+  return !session_ || session_->Receive(std::exchange(first_bytes_, {}));
+}
+
+absl::Status ClientConnection::TakeOutput(std::string& out) {
+  return GoesOn(!session_ || session_->TakeOutput(out));
+}
+
+// A client that is not taking its replies does not get to ask for more.
+bool ClientConnection::wants_input() const {
+  return connection_->unsent_bytes() == 0 && (!session_ || session_->wants_input());
+}
+
+void ClientConnection::OnWritten() {
+  ReportOverhead();
+  if (!session_ || connection_->unsent_bytes() > 0 || !session_->done()) return;
+  connection_->EndOutput();
+  Close();
+}
+
+void ClientConnection::ReportOverhead() {
+  const std::size_t unsent = connection_->unsent_bytes();
+  const std::size_t in_kernel = unsent > 0 ? kSocketWriteBytes : 0;
+  account_->SetOverhead(unsent + in_kernel + (session_ ? session_->overhead_bytes() : 0));
+}
+
+void ClientConnection::OnClosed(const absl::Status& why) {
+  const auto self = shared_from_this();
+  if (absl::IsUnauthenticated(why)) LogRejection(remote_address_, why);
+  deadline_.Cancel();
+  session_.reset();
+  account_.reset();
+  std::exchange(on_close_, nullptr)();
+}
+
+std::string ClientConnection::AnswerToPlainText(std::string_view bytes) const {
+  constexpr std::string_view kAdvice = "watchkv: this port speaks TLS; use https://";
+  if (bytes.starts_with(kHttp2Preface)) return Http2Session::Farewell(kAdvice);
+  if (!absl::ascii_isupper(bytes.front())) return {};
+  return fmt::format("HTTP/1.0 400 Bad Request\r\nContent-Length: {}\r\n\r\n{}\n",
+                     kAdvice.size() + 1, kAdvice);
+}
+
+}  // namespace watchkv::net
