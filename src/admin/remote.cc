@@ -7,6 +7,7 @@
 #include "client/channel.h"
 #include "client/login.h"
 #include "client/verdict.h"
+#include "standard/health.pb.h"
 
 namespace watchkv::admin {
 namespace {
@@ -95,6 +96,13 @@ class GrpcRemote final : public Remote {
   GrpcRemote(std::shared_ptr<grpc::Channel> channel, const LoginOptions& login)
       : stub_(std::move(channel)), login_(login) {}
 
+  // A call that needs no rights, to learn whether the connection carries any.
+  absl::Status Greet(std::chrono::milliseconds timeout) {
+    grpc::health::v1::HealthCheckResponse reply;
+    const auto call = Ask("/grpc.health.v1.Health/Check", grpc::health::v1::HealthCheckRequest());
+    return call->Receive(reply, timeout).status();
+  }
+
   absl::Status LogIn(std::chrono::milliseconds timeout) {
     const auto ask = [&](const char* method, const Message& request,
                          Message& reply) -> absl::Status {
@@ -127,12 +135,12 @@ grpc::ChannelArguments BulkArguments() {
 }
 
 bool AwaitReady(grpc::Channel& channel, system_clock::time_point deadline) {
-  while (true) {
-    const grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
-    if (state == GRPC_CHANNEL_READY) return true;
-    if (state != GRPC_CHANNEL_IDLE && state != GRPC_CHANNEL_CONNECTING) return false;
+  grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
+  do {
     if (!channel.WaitForStateChange(state, deadline)) return false;
-  }
+    state = channel.GetState(/*try_to_connect=*/false);
+  } while (state == GRPC_CHANNEL_CONNECTING);
+  return state == GRPC_CHANNEL_READY;
 }
 
 }  // namespace
@@ -148,7 +156,7 @@ Result<std::unique_ptr<Remote>> Remote::Connect(const Origin& origin) {
   WATCHKV_RETURN_IF_ERROR(Login::Check(origin.login));
   WATCHKV_ASSIGN_OR_RETURN(const auto endpoints, ParseEndpoints(origin.urls, origin.tls));
   std::vector<bool> refused;
-  absl::Status login;
+  absl::Status failure;
   for (const Endpoint& endpoint : endpoints) {
     WATCHKV_ASSIGN_OR_RETURN(auto channel, MakeChannel(endpoint, origin.tls, BulkArguments()));
     const auto deadline = system_clock::now() + origin.timeout;
@@ -156,11 +164,13 @@ Result<std::unique_ptr<Remote>> Remote::Connect(const Origin& origin) {
     refused.push_back(!ready && system_clock::now() < deadline);
     if (!ready) continue;
     auto remote = std::make_unique<GrpcRemote>(std::move(channel), origin.login);
-    login = remote->LogIn(origin.timeout);
-    if (login.ok()) return remote;
-    if (!IsInterruption(login)) break;
+    failure = CheckScheme(endpoint, remote->Greet(origin.timeout), After(origin.timeout));
+    if (failure.ok()) failure = remote->LogIn(origin.timeout);
+    if (failure.ok()) return remote;
+    if (!IsInterruption(failure)) break;
   }
-  return login.ok() ? Unreachable(endpoints, refused, origin.tls, After(origin.timeout)) : login;
+  return failure.ok() ? Unreachable(endpoints, refused, origin.tls, After(origin.timeout))
+                      : failure;
 }
 
 }  // namespace watchkv::admin

@@ -174,7 +174,7 @@ TEST_F(ClientTest, AWriteThatWasNeverSentSaysSo) {
 TEST_F(ClientTest, AnUnansweredWriteIsUnknownAndNotSentAgain) {
   TestServer spare;
   const Client both = ClientOf({server.url(), spare.url()});
-  ASSERT_TRUE(both.Connect().ok());
+  ASSERT_TRUE(both.Get("k").ok());
   spare.Start();
   server.Freeze();
   EXPECT_EQ(both.WithTimeout(500ms).Put("k", "v").status().code(), Code::kUnknown);

@@ -4,10 +4,12 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
 
+#include <atomic>
 #include <functional>
 #include <thread>
 
 #include "client/channel.h"
+#include "client/verdict.h"
 
 namespace watchkv::inline client {
 namespace {
@@ -123,12 +125,17 @@ class GrpcConnection final : public Connection {
   State state() override { return Classify(channel_->GetState(/*try_to_connect=*/false)); }
 
   void WaitWhileConnecting(Deadline deadline) override {
-    grpc_connectivity_state seen = GRPC_CHANNEL_IDLE;
-    do {
-      seen = channel_->GetState(/*try_to_connect=*/true);
-    } while (Classify(seen) == State::kConnecting &&
-             channel_->WaitForStateChange(seen, ToGrpc(deadline)));
+    grpc_connectivity_state seen = channel_->GetState(/*try_to_connect=*/false);
+    while (Classify(seen) == State::kConnecting) {
+      // It may have begun and been sent away since the last look.
+      if (seen == GRPC_CHANNEL_IDLE) channel_->GetState(/*try_to_connect=*/true);
+      if (!channel_->WaitForStateChange(seen, ToGrpc(deadline))) return;
+      began_ = true;
+      seen = channel_->GetState(/*try_to_connect=*/false);
+    }
   }
+
+  bool answered() const override { return answered_; }
 
   absl::Status CallMethod(const char* method, const Message& request, Message& response,
                           const CallOptions& options) override {
@@ -144,7 +151,9 @@ class GrpcConnection final : public Connection {
     void* tag = nullptr;
     bool ok = false;
     queue.Next(&tag, &ok);
-    return FromGrpc(status);
+    absl::Status outcome = FromGrpc(status);
+    if (!IsInterruption(outcome)) answered_ = true;
+    return outcome;
   }
 
  private:
@@ -153,15 +162,19 @@ class GrpcConnection final : public Connection {
     return std::make_unique<GrpcStream>(stub_, method, request, *login_, stop);
   }
 
-  static State Classify(grpc_connectivity_state state) {
-    if (state == GRPC_CHANNEL_READY) return State::kReady;
-    if (state == GRPC_CHANNEL_IDLE || state == GRPC_CHANNEL_CONNECTING) return State::kConnecting;
-    return State::kFailed;
+  State Classify(grpc_connectivity_state state) {
+    // A channel is idle before it begins, and again once the server has sent it away.
+    if (state == GRPC_CHANNEL_IDLE) return began_ ? State::kFailed : State::kConnecting;
+    began_ = true;
+    if (state == GRPC_CHANNEL_CONNECTING) return State::kConnecting;
+    return state == GRPC_CHANNEL_READY ? State::kReady : State::kFailed;
   }
 
   std::shared_ptr<grpc::Channel> channel_;
   GenericStub stub_;
   std::shared_ptr<const Login> login_;
+  std::atomic<bool> began_ = false;
+  std::atomic<bool> answered_ = false;
 };
 
 class GrpcPoller final : public Poller {

@@ -63,6 +63,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   virtual State state() = 0;
   virtual void WaitWhileConnecting(Deadline deadline) = 0;
+  // Whether a unary call on it has had the server's verdict.
+  virtual bool answered() const = 0;
 
   virtual absl::Status CallMethod(const char* method, const Message& request, Message& response,
                                   const CallOptions& options) = 0;

@@ -12,6 +12,16 @@ constexpr std::chrono::milliseconds kDialSlice{25};
 // A token can go stale again on its way, when users or roles change, but hardly this often.
 constexpr int kMostLoginsPerCall = 5;
 
+// Fails unless the server says something, whatever it is.
+absl::Status Greet(Connection& connection, Deadline deadline) {
+  grpc::health::v1::HealthCheckResponse reply;
+  absl::Status status =
+      connection.Call(grpc::health::v1::HealthCheckRequest(), reply,
+                      {.deadline = deadline, .needs_leader = false, .anonymous = true});
+  const bool silent = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
+  return silent && !absl::StartsWith(status.message(), "etcdserver: ") ? status : absl::OkStatus();
+}
+
 }  // namespace
 
 Connector::Connector(std::vector<Endpoint> endpoints, Dialing dialing, bool wait_for_server)
@@ -42,19 +52,34 @@ absl::Status Connector::Run(Deadline deadline, Attempt attempt, const Policy& po
                             const std::stop_token& stop) {
   const bool urgent = policy.patience.has_value();
   Backoff backoff;
+  size_t wrong_schemes = 0;
   // A server that was there a moment ago may be restarting, so a retry waits for it.
   for (bool wait = wait_for_server_;; wait = true) {
-    const absl::StatusOr<Link> link = Acquire(deadline, wait && !urgent, !urgent, stop);
+    const absl::StatusOr<Link> link =
+        Acquire(deadline, wait && !urgent && wrong_schemes == 0, !urgent, stop);
     if (!link.ok()) return link.status();
     Deadline sooner = urgent ? std::min(deadline, After(*policy.patience)) : deadline;
-    auto [status, sent] = RunLoggedIn(*link->connection, urgent ? sooner : deadline, attempt, stop);
+    Connection& connection = *link->connection;
+    // A write must not be what finds out that a new connection is useless: it cannot be repeated.
+    const absl::Status greeted =
+        policy.repeatable || connection.answered() ? absl::OkStatus() : Greet(connection, deadline);
+    auto [status, sent] = greeted.ok()
+                              ? RunLoggedIn(connection, urgent ? sooner : deadline, attempt, stop)
+                              : Outcome{greeted};
     if (IsUnhealthyCluster(status)) return absl::FailedPreconditionError(status.message());
     const bool unsure = !policy.repeatable && sent && !IsNoLeader(status);
     const bool interrupted = IsInterruption(status) || (unsure && absl::IsDataLoss(status));
     if (!interrupted || stop.stop_requested()) return status;
 
-    Blame(*link->connection, status);
-    const std::string& address = endpoints_[link->endpoint].address;
+    Blame(connection, status);
+    const Endpoint& endpoint = endpoints_[link->endpoint];
+    if (!urgent && !unsure && !connection.answered()) {
+      if (absl::Status scheme = CheckScheme(endpoint, status, deadline); !scheme.ok()) {
+        if (++wrong_schemes == endpoints_.size()) return scheme;
+        continue;
+      }
+    }
+    const std::string& address = endpoint.address;
     if (unsure) {
       return absl::UnknownError(
           absl::StrCat("outcome unknown: the write was sent to ", address,

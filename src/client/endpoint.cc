@@ -39,6 +39,13 @@ std::string SocketTarget(absl::string_view path) {
   return target;
 }
 
+// Fails if TLS is why `endpoint` takes no connection.
+absl::Status Diagnose(const Endpoint& endpoint, const TlsOptions& tls, Deadline deadline) {
+  const std::string cause = ExplainFailure(endpoint, tls, deadline);
+  if (cause.empty()) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("cannot connect: ", endpoint.address, " ", cause));
+}
+
 }  // namespace
 
 absl::StatusOr<Endpoint> ParseEndpoint(const std::string& url, const TlsOptions& tls) {
@@ -108,13 +115,17 @@ absl::StatusOr<std::vector<Endpoint>> ParseEndpoints(const std::vector<std::stri
   return endpoints;
 }
 
+absl::Status CheckScheme(const Endpoint& endpoint, const absl::Status& failure, Deadline deadline) {
+  const bool from_a_server = absl::StartsWith(failure.message(), "etcdserver: ");
+  if (endpoint.tls || !absl::IsUnavailable(failure) || from_a_server) return absl::OkStatus();
+  return Diagnose(endpoint, {}, deadline);
+}
+
 absl::Status Unreachable(const std::vector<Endpoint>& endpoints, const std::vector<bool>& refused,
                          const TlsOptions& tls, Deadline deadline) {
   for (size_t at = 0; at < refused.size(); ++at) {
-    const std::string cause = refused[at] ? ExplainFailure(endpoints[at], tls, deadline) : "";
-    if (cause.empty()) continue;
-    return absl::UnavailableError(
-        absl::StrCat("cannot connect: ", endpoints[at].address, " ", cause));
+    if (!refused[at]) continue;
+    if (absl::Status cause = Diagnose(endpoints[at], tls, deadline); !cause.ok()) return cause;
   }
   const auto address = [](std::string* out, const Endpoint& each) { *out += each.address; };
   return absl::UnavailableError("no server answers at " + absl::StrJoin(endpoints, ", ", address));

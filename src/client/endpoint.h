@@ -33,6 +33,10 @@ absl::StatusOr<Endpoint> ParseEndpoint(const std::string& url, const TlsOptions&
 absl::StatusOr<std::vector<Endpoint>> ParseEndpoints(const std::vector<std::string>& urls,
                                                      const TlsOptions& tls);
 
+// A TLS port may greet a plain client only to send it away, which looks like a connection that
+// broke. If that is why a first call failed, gives kUnavailable with the cause.
+absl::Status CheckScheme(const Endpoint& endpoint, const absl::Status& failure, Deadline deadline);
+
 // The failure to connect to any of them: kUnavailable. It takes until `deadline` at most to look
 // for a cause in TLS, among those that `refused` rather than stayed silent.
 absl::Status Unreachable(const std::vector<Endpoint>& endpoints, const std::vector<bool>& refused,

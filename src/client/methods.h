@@ -3,6 +3,7 @@
 
 #include "etcd/kv.pb.h"
 #include "etcd/lease.pb.h"
+#include "standard/health.pb.h"
 #include "watchkv/v1/observers.pb.h"
 #include "watchkv/v1/watchkv.pb.h"
 
@@ -46,6 +47,7 @@ WATCHKV_METHOD(etcdserverpb::MemberRemoveRequest, "/etcdserverpb.Cluster/MemberR
 WATCHKV_METHOD(etcdserverpb::MemberUpdateRequest, "/etcdserverpb.Cluster/MemberUpdate")
 WATCHKV_METHOD(etcdserverpb::MoveLeaderRequest, "/etcdserverpb.Maintenance/MoveLeader")
 WATCHKV_METHOD(etcdserverpb::StatusRequest, "/etcdserverpb.Maintenance/Status")
+WATCHKV_METHOD(grpc::health::v1::HealthCheckRequest, "/grpc.health.v1.Health/Check")
 WATCHKV_METHOD(v1::WatchRequest, "/watchkv.v1.WatchKV/Watch")
 WATCHKV_METHOD(v1::ListRequest, "/watchkv.v1.WatchKV/List")
 WATCHKV_METHOD(v1::AcknowledgeRequest, "/watchkv.v1.WatchKV/Acknowledge")

@@ -84,7 +84,7 @@ def test_each_failure_of_tls_is_named(server, secure_server, authority, backgrou
         (elsewhere.url, [ca], "not for 127.0.0.1"),
         (expired.url, [ca], "has expired"),
     ]:
-        for command in (["get", "k"], ["snapshot", "save", tmp_path / "backup"]):
+        for command in (["get", "k"], ["put", "k", "v"], ["snapshot", "save", tmp_path / "backup"]):
             result = Cli(url, background)(*command, *flags, *PATIENT, check=False)
             assert cause in failure(result)
 
