@@ -12,7 +12,7 @@ from harness.settings import KIB, MIB
 
 
 def log_file_holding(server, text):
-    [path] = [path for path in (server.data_dir / "log").iterdir() if text in path.read_bytes()]
+    [path] = [path for path in server.data_dir.glob("log/*.log") if text in path.read_bytes()]
     return path
 
 
@@ -58,6 +58,7 @@ def test_a_last_write_that_power_loss_cut_short_is_dropped(server, client):
     path.write_bytes(data[: data.index(b"begun")].ljust(len(data), b"\0"))
     client = server.start().connect()
     assert client.get(b"k") == b"whole"
+    assert f'half-written batch from the end of the log file "{path}"' in server.log()
     assert client.put(b"k", b"next") == 3
     assert server.restart(kill=True).get(b"k") == b"next"
 

@@ -174,6 +174,24 @@ def test_a_nearly_full_disk_raises_nospace_until_there_is_room(server_on_a_small
     assert client.put(b"k") == 4
 
 
+def test_a_disk_without_a_byte_to_spare_is_waited_for(server_on_a_small_disk):
+    server, disk = server_on_a_small_disk
+    client = server.connect()
+    client.put(b"k", b"v")
+    with pytest.raises(OSError, match="No space"):
+        (disk / "ballast").write_bytes(bytes(400 * MIB))
+    # A deletion passes the alarm, and this one makes the log grow.
+    waiting = client.kv.DeleteRange.future(etcd.DeleteRangeRequest(key=noise(MIB)))
+    wait_until(lambda: "No space left on device" in server.log(), "the log to meet the full disk")
+    with refused(*errors.NO_SPACE):
+        client.delete(b"k")
+    assert client.get(b"k") == b"v" and len(alarm(client)) == 1
+    (disk / "ballast").unlink()
+    assert waiting.result().deleted == 0
+    wait_until(lambda: not alarm(client), "the alarm to clear")
+    assert client.put(b"k") == 3
+
+
 def test_a_store_that_filled_its_disk_recovers_by_deleting(server_on_a_small_disk):
     client = server_on_a_small_disk[0].connect()
     client.put(b"last")

@@ -37,6 +37,11 @@ class History:
         self.states[revision] = state
         assert client.txn(*requests).header.revision == revision
 
+    def retract(self):
+        """Forgets the last write, which was refused."""
+        self.events = [event for event in self.events if event[0] < self.revision]
+        del self.states[self.revision]
+
     def verify(self, client, first, at_least):
         """The store must be at `at_least` or later, and right at every revision from `first`."""
         revision = client.revision()
