@@ -184,6 +184,7 @@ def test_a_file_has_etcds_sections_and_types(from_file, newline):
         ("log-outputs: [[a]]", "line 3): expected each item"),
         ("name: a: b", "line 3: not valid YAML"),
         ("---\nname: a", "line 4: a second YAML document"),
+        ("---\n,", "line 4: not valid YAML: a stray character"),
         ("config-file: x", "unknown key"),
         ("client-transport-security: {key-file: k}", "line 3): needs --cert-file"),
         ("discovery-config: {token: x}", "refusing discovery-config.token"),

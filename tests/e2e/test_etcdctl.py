@@ -1,4 +1,4 @@
-"""Every etcdctl command for one node, apart from auth.
+"""Every etcdctl command for one node. Those for users and roles are in auth/.
 
 test_lock_election.py has more of `lock` and `elect`, and software/ has the slow `check perf`.
 """

@@ -101,7 +101,7 @@ def test_the_other_routes_answer(server):
     assert call(port, "/v3/maintenance/transfer-leadership", {"targetID": member["ID"]}) == {}
     for name in ["hash", "hashkv", "defragment"]:
         assert "header" in call(port, f"/v3/maintenance/{name}", {})
-    assert fetch(port, "/v3/auth/authenticate", {}).json()["code"] == 12
+    assert fetch(port, "/v3/maintenance/downgrade", {}).json()["code"] == 12
     call(port, "/v3/lease/grant", {"ID": 1, "TTL": 600})
     call(port, "/v3/election/campaign", {"name": C, "lease": 1, "value": A})
     with opened(port, "/v3/election/observe", {"name": C}) as stream:
