@@ -1,6 +1,7 @@
 // Turns the keys and values of etcd's configuration file into those of its flags.
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cmath>
 #include <fstream>
 #include <map>
+#include <sstream>
 #include <utility>
 
 #include "base/log.h"
@@ -93,13 +95,44 @@ Result<std::string> TextOf(const YAML::Node& node, const Setting& setting) {
   return fmt::format("{}", fmt::join(items, ","));
 }
 
+// At a stray comma, yaml-cpp finds empty documents without end. This throws there instead.
+class StallDetector final : public YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Name = const std::string&;
+  using Style = YAML::EmitterStyle::value;
+
+  void OnDocumentStart(Mark mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos) {
+      throw YAML::ParserException(mark, "a stray character");
+    }
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Name, YAML::anchor_t, Name) override {}
+  void OnSequenceStart(Mark, Name, YAML::anchor_t, Style) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Name, YAML::anchor_t, Style) override {}
+  void OnMapEnd() override {}
+
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> LoadDocuments(const std::string& text) {
+  std::istringstream stream(text);
+  YAML::Parser parser(stream);
+  StallDetector detector;
+  while (parser.HandleNextDocument(detector)) continue;
+  return YAML::LoadAll(text);
+}
+
 class Reader {
  public:
   explicit Reader(std::string path) : path_(std::move(path)) {}
 
   Result<Settings> Read(const std::string& text) try {
     bool seen = false;
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
+    for (const YAML::Node& document : LoadDocuments(text)) {
       if (document.IsNull()) continue;
       if (std::exchange(seen, true)) return Fault(document.Mark(), "a second YAML document");
       WATCHKV_RETURN_IF_ERROR(ReadSection(document, ""));
