@@ -16,11 +16,14 @@ if(WATCHKV_SANITIZE STREQUAL "thread")
   # Asio has fences, which ThreadSanitizer cannot see; it also locks, which it can.
   add_compile_options(-Wno-tsan)
 endif()
+option(WATCHKV_FUZZ "Make a libFuzzer program of each target in tests/fuzz" OFF)
 
 include(cmake/dependencies.cmake)
 add_subdirectory(proto)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# clang holds libstdc++ 12's own std::stable_sort against whoever calls it.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 # A room is a folder under src/ and a static library. USES names what its headers expose;
 # HIDES names what only its sources may mention.
@@ -74,3 +77,5 @@ target_sources(watchkv PRIVATE src/cli/allocator.cc)
 if(NOT WATCHKV_SANITIZE)
   target_link_libraries(watchkv PRIVATE PkgConfig::jemalloc)
 endif()
+
+include(cmake/quick_build.cmake)

@@ -13,6 +13,7 @@ function(watchkv_generate target suffix flags)
     list(APPEND sources ${generated}/${name}.${suffix}.cc)
   endforeach()
   add_library(${target} STATIC ${sources})
+  add_custom_target(${target}_sources DEPENDS ${sources})
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
 endfunction()
 

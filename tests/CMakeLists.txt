@@ -9,3 +9,5 @@ add_library(watchkv_disk_shim MODULE faults/disk_shim.cc)
 set_target_properties(watchkv_disk_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(watchkv_disk_shim PRIVATE -fno-sanitize=all)
 target_link_options(watchkv_disk_shim PRIVATE -fno-sanitize=all)
+
+add_subdirectory(fuzz)

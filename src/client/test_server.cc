@@ -1,6 +1,7 @@
 #include "client/test_server.h"
 
 #include <fcntl.h>
+#include <gtest/gtest.h>
 #include <netinet/in.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -81,8 +82,14 @@ void TestServer::Start() {
 void TestServer::Kill() {
   if (pid_ == 0) return;
   kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
+  int status = 0;
+  waitpid(pid_, &status, 0);
   pid_ = 0;
+  const std::string log = ReadFile(folder_ / "log");
+  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) << "it had ended:\n" << log;
+  for (const char* report : {"Sanitizer: ", ": runtime error: "}) {
+    EXPECT_EQ(log.find(report), log.npos) << log;
+  }
 }
 
 void TestServer::Freeze() const {

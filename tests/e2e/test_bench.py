@@ -6,6 +6,8 @@ import pytest
 from harness.programs import run
 from harness.settings import ETCD, WATCHKV
 
+pytestmark = pytest.mark.release_build
+
 BENCH = WATCHKV.with_name("watchkv-bench")
 TINY = ["--duration", "0.1", "--scale", "0.001", "--seed", "1"]
 # The rows of the workloads that etcd cannot run.
