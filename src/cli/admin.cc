@@ -47,7 +47,7 @@ std::string StoreId(const admin::BackupSummary& backup) {
   return fmt::format("{:016x}", backup.header.store_id);
 }
 
-std::string ToJson(const admin::BackupSummary& backup) {
+std::string BackupAsJson(const admin::BackupSummary& backup) {
   return JsonLine({{"format", std::int64_t{backup.format_version}},
                    {"taken", TakenAt(backup)},
                    {"store_id", StoreId(backup)},
@@ -68,7 +68,7 @@ Result<std::string> Do(const SnapshotSaveCommand& command, const Invocation& inv
       admin::Save(OriginOf(invocation), command.file, progress);
   if (!saved.ok()) return WithServerHint(saved.status());
   const admin::BackupSummary& backup = *saved;
-  if (invocation.json) return ToJson(backup);
+  if (invocation.json) return BackupAsJson(backup);
   return fmt::format("saved {} at revision {} to {} ({})\n", Counted(backup.header.keys, "key"),
                      backup.header.revision, Escape(command.file), Size(backup.bytes));
 }
@@ -76,7 +76,7 @@ Result<std::string> Do(const SnapshotSaveCommand& command, const Invocation& inv
 Result<std::string> Do(const SnapshotStatusCommand& command, const Invocation& invocation) {
   ProgressLine progress;
   WATCHKV_ASSIGN_OR_RETURN(const auto backup, admin::Inspect(command.file, progress));
-  if (invocation.json) return ToJson(backup);
+  if (invocation.json) return BackupAsJson(backup);
   return fmt::format(
       "taken      {}\n"
       "store      {}\n"

@@ -3,10 +3,14 @@
 import contextlib
 import json
 
+import grpc
 import pytest
 from harness.cli import Cli
+from harness.client import refused
 from harness.copies import failure
 from harness.fronts import Front, Relay
+from harness.model import tree
+from harness.protos import native
 from harness.settings import TIMEOUT, wait_until
 
 PATIENT = ["--timeout", f"{TIMEOUT}s"]
@@ -128,3 +132,20 @@ def test_a_sync_session_outlasts_a_change_of_leader(client, through):
     client.put(b"k", b"2")
     assert seen(watch, 3) == ["synced", "1", "2"]
     assert only.calls["Watch"] == 1 and only.calls["Acknowledge"] == 5
+
+
+def test_only_a_session_that_lasts_can_be_resumed(client):
+    request = native.WatchRequest(selectors=[tree(b"/t")], mode="SYNC", ack_timeout_ms=60_000)
+    first = client.native.Watch(request)
+    request.replaces_session = next(first).session
+    request.resume.CopyFrom(next(first).cursor)
+    first.cancel()
+    second = client.native.Watch(request)
+    assert next(second).type == native.WatchResponse.SYNCED
+    client.native.Detach(native.DetachRequest(session=request.replaces_session))
+    assert list(second) == []
+    with refused(grpc.StatusCode.ABORTED):
+        list(client.native.Watch(request))
+    request.resume.in_snapshot = True
+    with refused(grpc.StatusCode.INVALID_ARGUMENT):
+        list(client.native.Watch(request))
