@@ -7,14 +7,18 @@
 #include <array>
 
 #include "base/check.h"
+#include "base/memory.h"
 #include "disk/store_errors.h"
 #include "disk/store_files.h"
 
 namespace watchkv::disk {
 namespace {
 
-constexpr std::size_t kMemtableBytes = 32 << 20;
-constexpr std::size_t kBlockCacheBytes = 64 << 20;
+// At full size from 2 GiB of memory up.
+std::size_t MemtableBytes() {
+  static const std::size_t bytes = std::min<std::uint64_t>(32 << 20, MemoryLimitBytes() / 64);
+  return bytes;
+}
 
 rocksdb::DBOptions DatabaseOptions(bool create) {
   rocksdb::DBOptions options;
@@ -34,12 +38,12 @@ rocksdb::DBOptions DatabaseOptions(bool create) {
 // Changes arrive in key order, so their files do not overlap and move down without rewriting.
 rocksdb::ColumnFamilyOptions TableOptions() {
   rocksdb::BlockBasedTableOptions blocks;
-  blocks.block_cache = rocksdb::NewLRUCache(kBlockCacheBytes);
+  blocks.block_cache = rocksdb::NewLRUCache(2 * MemtableBytes());
   blocks.block_size = 8 << 10;
   blocks.checksum = rocksdb::kXXH3;
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(blocks));
-  options.write_buffer_size = kMemtableBytes;
+  options.write_buffer_size = MemtableBytes();
   options.max_write_buffer_number = 4;
   options.compression = rocksdb::kNoCompression;
   options.level_compaction_dynamic_level_bytes = true;
@@ -102,7 +106,7 @@ absl::Status Batch::Write() {
   options.disableWAL = true;
   const rocksdb::Status status = database_.engine_->db->Write(options, writes_.get());
   // Keep the buffer for next time, unless one huge revision blew it up.
-  if (writes_->GetDataSize() > kMemtableBytes) writes_ = std::make_unique<Writes>();
+  if (writes_->GetDataSize() > MemtableBytes()) writes_ = std::make_unique<Writes>();
   writes_->Clear();
   return Convert(status);
 }
@@ -116,7 +120,8 @@ Result<std::unique_ptr<Database>> Database::OpenToRead(const Path& path) {
 }
 
 Result<std::unique_ptr<Database>> Database::Open(const Path& path, Access access) {
-  if (access != Access::kCreate) WATCHKV_RETURN_IF_ERROR(FindManifest(path).status());
+  WATCHKV_RETURN_IF_ERROR(access == Access::kCreate ? CreateFolder(path)
+                                                    : FindManifest(path).status());
   const rocksdb::DBOptions whole = DatabaseOptions(access == Access::kCreate);
   const rocksdb::ColumnFamilyOptions options = TableOptions();
   const std::vector<rocksdb::ColumnFamilyDescriptor> tables{
