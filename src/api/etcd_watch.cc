@@ -92,6 +92,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     watcher->options = OptionsOf(request);
     watcher->selection.AddRange(std::move(range));
     Send(response.SerializeAsString(), watcher->id, current);
+    FollowPolicy();
     stream_.Add(std::move(watcher));
   }
 

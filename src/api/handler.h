@@ -23,7 +23,7 @@ class Handler : public net::CallHandler, public Gate::Follower {
 
   Handler(Context& context, net::Call& call) : context_(context), call_(call) {}
   ~Handler() override {
-    if (kept_) gate().Unfollow(*this);
+    if (following_) gate().Unfollow(*this);
   }
 
   void set_access(Access<Request> access) { access_ = access; }
@@ -59,7 +59,13 @@ class Handler : public net::CallHandler, public Gate::Follower {
     return true;
   }
 
-  void StopRechecking() { rechecks_ = false; }
+  // Whether to keep the request for that. A stream of requests has each checked as it comes.
+  void set_rechecks(bool rechecks) { rechecks_ = rechecks; }
+
+  // From now on, OnPolicyChange is called.
+  void FollowPolicy() {
+    if (!std::exchange(following_, true)) gate().Follow(*this);
+  }
 
   Gate& gate() const { return *context_.gate; }
   Sender sender(std::string_view hold = {}) const { return {user_, hold}; }
@@ -124,7 +130,7 @@ class Handler : public net::CallHandler, public Gate::Follower {
   void SubmitRegardless(internal::Command::KindCase kind, std::string_view encoded, Growth growth,
                         node::OnOutcome done, std::string_view hold = {}) {
     // Its place in the log decides. A later revocation must not call a write that happened refused.
-    if (!outlasts_writes()) StopRechecking();
+    if (!outlasts_writes()) set_rechecks(false);
     api::Submit(context_, sender(hold), kind, encoded, growth, std::move(done));
   }
 
@@ -192,9 +198,9 @@ class Handler : public net::CallHandler, public Gate::Follower {
     user_ = rights.user() ? rights.user()->row.id() : 0;
     request_ = encoded;
     OnRequest(std::move(request), encoded);
-    if (!rechecks_ || !call_.open()) return StopRechecking();
-    if (!kept_) gate().Follow(*this);
-    request_ = kept_.emplace(encoded);
+    if (!rechecks_ || !call_.open()) return set_rechecks(false);
+    FollowPolicy();
+    request_ = kept_.assign(encoded);
   }
 
   bool Allows(const Rights& rights, const Request& request) {
@@ -209,20 +215,25 @@ class Handler : public net::CallHandler, public Gate::Follower {
   std::uint64_t era_ = 0;
   // The request, encoded. It is copied only if the call lasts.
   std::string_view request_;
-  std::optional<std::string> kept_;
-  bool rechecks_ = true;
+  std::string kept_;
+  bool rechecks_ = false;
+  bool following_ = false;
 };
 
 // For a method whose client sends exactly one `Request`.
 template <typename Request>
 class SingleRequestHandler : public Handler<Request> {
  public:
-  using Handler<Request>::Handler;
+  SingleRequestHandler(Context& context, net::Call& call) : Handler<Request>(context, call) {
+    this->set_rechecks(true);
+  }
 
   void OnMessage(std::string_view encoded) final {
     // The first may already be taking effect, so it is too late to refuse the call.
     if (!std::exchange(received_, true)) Handler<Request>::OnMessage(encoded);
   }
+
+  bool awaits_request() const final { return !received_; }
 
   void OnHalfClose() final {
     if (!received_) this->Fail(absl::InternalError("grpc: the call carries no request"));

@@ -54,7 +54,7 @@ class AuthenticateHandler final : public TokenIssuer<etcdserverpb::AuthenticateR
       return Fail(absl::UnknownError(
           "auth: authentication failed, password was given for no password user"));
     }
-    StopRechecking();
+    set_rechecks(false);
     RunHasher<bool>(
         context_, call_,
         [password = request.password().substr(0, kMostBytesKept), hash = row.account().password(),
