@@ -24,6 +24,10 @@ add_subdirectory(proto)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # clang holds libstdc++ 12's own std::stable_sort against whoever calls it.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+if(CMAKE_UNITY_BUILD)
+  # g++ takes an included source file for a header.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 
 # A room is a folder under src/ and a static library. USES names what its headers expose;
 # HIDES names what only its sources may mention.
