@@ -4,6 +4,7 @@
 
 #include "base/worker_pool.h"
 #include "etcd/cluster.pb.h"
+#include "net/budget.h"
 #include "node/proposer.h"
 #include "observe/coordinator.h"
 #include "store/store.h"
@@ -32,6 +33,7 @@ class Gate;
 struct Context {
   const Settings& settings;
   net::EventLoop& loop;
+  net::Budget& budget;
   node::Replica& replica;
   store::Store& store;
   WorkerPool& readers;

@@ -6,6 +6,7 @@
 #include "api/handler.h"
 #include "api/methods.h"
 #include "etcd/watch.pb.h"
+#include "net/limits.h"
 #include "watch/stream.h"
 
 namespace watchkv::api {
@@ -84,12 +85,19 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     if (std::string why = Objection(request, range); !why.empty()) {
       return RefuseCreate(std::move(why));
     }
+    // The watcher and the matcher each have the range.
+    const std::size_t bytes =
+        net::kKeptBytesPerSelector + 2 * (range.begin.size() + range.end.size());
+    if (const absl::Status kept = call_.Keep(bytes); !kept.ok()) {
+      return RefuseCreate(std::string(kept.message()));
+    }
     etcdserverpb::WatchResponse response;
     response.set_created(true);
     auto watcher = std::make_unique<Watcher>();
     watcher->id = request.watch_id() != 0 ? request.watch_id() : TakeFreeId();
     watcher->next = {request.start_revision() != 0 ? request.start_revision() : current + 1};
     watcher->options = OptionsOf(request);
+    kept_bytes_[watcher->id] = bytes;
     watcher->selection.AddRange(std::move(range));
     Send(response.SerializeAsString(), watcher->id, current);
     FollowPolicy();
@@ -121,6 +129,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   void Cancel(std::int64_t id) {
     forbidden_.erase(id);
     if (!stream_.Cancel(id) && compacted_ids_.erase(id) == 0) return;
+    call_.Release(kept_bytes_.extract(id).mapped());
     etcdserverpb::WatchResponse response;
     response.set_canceled(true);
     Send(response.SerializeAsString(), id, context_.store.window().current);
@@ -158,6 +167,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     }
     for (const auto& [id, why] : std::exchange(forbidden_, {})) {
       if (!stream_.Cancel(id)) continue;
+      call_.Release(kept_bytes_.extract(id).mapped());
       etcdserverpb::WatchResponse response;
       response.set_canceled(true);
       response.set_cancel_reason(CancelReasonOf(why));
@@ -201,6 +211,8 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   watch::Stream stream_;
   // As in etcd, a watch that compaction ended keeps its id until the client cancels it.
   absl::flat_hash_set<std::int64_t> compacted_ids_;
+  // What each id that is taken counts for against the connection's share.
+  absl::flat_hash_map<std::int64_t, std::size_t> kept_bytes_;
   std::int64_t next_id_ = 0;
   // Watches that have lost their permission, and how.
   absl::btree_map<std::int64_t, absl::Status> forbidden_;

@@ -1,6 +1,7 @@
 // etcd's KV service.
 #include "api/handler.h"
 #include "api/methods.h"
+#include "api/reads_in_turn.h"
 #include "api/validation.h"
 #include "state/hold_token.h"
 #include "state/range_pager.h"
@@ -15,16 +16,14 @@ using etcdserverpb::TxnRequest;
 using internal::Command;
 using state::Reply;
 
-class RangeHandler final : public SingleRequestHandler<RangeRequest> {
+class RangeHandler final : public ReadsInTurn<SingleRequestHandler<RangeRequest>> {
  public:
-  using SingleRequestHandler::SingleRequestHandler;
+  using ReadsInTurn::ReadsInTurn;
 
  private:
   void OnRequest(RangeRequest request, std::string_view) override {
     if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
-    AnswerWithRead([request = std::move(request)](store::Reader& reader) {
-      return state::Range(reader, request);
-    });
+    AnswerInTurn(std::move(request));
   }
 };
 
@@ -100,18 +99,16 @@ class PlainWriteHandler final : public WriteHandler<Request, kKind> {
   }
 };
 
-class TxnHandler final : public WriteHandler<TxnRequest, Command::kTxn> {
+class TxnHandler final : public ReadsInTurn<WriteHandler<TxnRequest, Command::kTxn>> {
  public:
-  using WriteHandler::WriteHandler;
+  using ReadsInTurn::ReadsInTurn;
 
  private:
   void OnRequest(TxnRequest request, std::string_view encoded) override {
     const absl::Status valid = Validate(request, context_.settings.max_txn_ops);
     if (!valid.ok()) return Fail(valid);
     if (!state::IsReadOnly(request)) return Write(encoded, GrowthOf(request));
-    AnswerWithRead([request = std::move(request)](store::Reader& reader) {
-      return state::Transact(reader, request);
-    });
+    AnswerInTurn(std::move(request));
   }
 };
 

@@ -7,6 +7,7 @@
 #include "api/token.h"
 #include "api/watch_request.h"
 #include "base/random_id.h"
+#include "net/limits.h"
 #include "watch/stream.h"
 
 namespace watchkv::api {
@@ -16,6 +17,17 @@ using std::chrono::milliseconds;
 using v1::WatchResponse;
 using watch::Mark;
 using watch::Watcher;
+
+// About what its selectors take once they are parsed and in the matcher.
+std::size_t KeptBytesOf(const v1::WatchRequest& request) {
+  constexpr std::size_t kPerGlobByte = 40;
+  std::size_t bytes = 0;
+  for (const v1::Selector& selector : request.selectors()) {
+    bytes += net::kKeptBytesPerSelector + 2 * selector.ByteSizeLong() +
+             kPerGlobByte * selector.glob().size();
+  }
+  return bytes;
+}
 
 class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch::Sink {
  public:
@@ -27,6 +39,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
  private:
   void OnRequest(v1::WatchRequest request, std::string_view) override {
     if (const absl::Status valid = Normalize(request); !valid.ok()) return Fail(valid);
+    if (const absl::Status kept = call_.Keep(KeptBytesOf(request)); !kept.ok()) return Fail(kept);
     auto watcher = MakeWatcher(request, context_);
     if (!watcher.ok()) return Fail(watcher.status());
     if (gate().HasTicket(call_)) KeepTicketAlive(TicketScopeOf(request));

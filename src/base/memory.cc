@@ -21,14 +21,16 @@ std::uint64_t MemoryLimitBytes() {
   const auto obey = [&bytes](const std::filesystem::path& file) {
     if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
   };
-  obey("/sys/fs/cgroup/memory/memory.limit_in_bytes");
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    std::filesystem::path group = "/sys/fs/cgroup";
-    obey(group / "memory.max");
-    for (const auto& part : std::filesystem::path(line.substr(4)))
-      obey((group /= part) / "memory.max");
+    const bool unified = line.starts_with("0::/");
+    if (!unified && line.find(":memory:/") == std::string::npos) continue;
+    std::filesystem::path group = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    const char* file = unified ? "memory.max" : "memory.limit_in_bytes";
+    obey(group / file);
+    for (const auto& part : std::filesystem::path(line.substr(line.find('/') + 1))) {
+      obey((group /= part) / file);
+    }
   }
   return std::min(bytes, stated_cap);
 }

@@ -21,7 +21,9 @@ struct Scraper::Round {
 void Scraper::Scrape(net::EventLoop& loop, bool with_observers, OnPage done) const {
   if (++under_way_ > kMaxScrapesUnderWay) {
     --under_way_;
-    return done(absl::ResourceExhaustedError("watchkv: too many scrapes are under way"));
+    return done(
+        absl::ResourceExhaustedError("watchkv: too many scrapes are under way: the limit is " +
+                                     std::to_string(kMaxScrapesUnderWay)));
   }
   VisitHub(0, std::make_unique<Round>(loop, with_observers, std::move(done)));
 }

@@ -18,12 +18,12 @@ Budget::Limits Budget::Limits::For(std::uint64_t memory_bytes, std::uint64_t des
       std::max(descriptors / 4, std::min<std::uint64_t>(descriptors / 2, 256));
   // The largest request must fit, also as JSON.
   const std::size_t least = 3 * max_message_bytes;
-  const std::size_t buffered = std::max<std::size_t>(memory_bytes / 4, least);
+  const std::size_t buffered = std::max<std::size_t>(SharedBufferBytes(memory_bytes), least);
   return {
       .connections = std::min(memory_bytes / kMemoryPerConnection, descriptors - reserved),
       .buffered_bytes = buffered,
       .buffered_bytes_per_connection = std::clamp(kMaxBufferedBytesPerConnection, least, buffered),
-      .kept_bytes = memory_bytes / 8,
+      .kept_bytes = SharedKeptBytes(memory_bytes),
       .request_patience = request_patience,
       .stall_patience = request_patience / 10};
 }
@@ -115,17 +115,12 @@ void Budget::Warn(const absl::Status& why) {
   LogWarning("closing a connection: " + std::string(why.message()));
 }
 
-// Claims stop short of the limit, so that a reply that waited its turn sheds nobody.
-std::size_t Budget::CeilingFor(std::size_t claim_bytes) const {
-  return limits_.buffered_bytes / 16 * (claim_bytes <= kSmallReplyBytes ? 15 : 12);
-}
-
 bool Budget::TryGrow(Claim& claim, std::size_t bytes) {
   if (bytes <= claim.bytes()) return true;
   {
     const std::lock_guard lock(mutex_);
-    if (bytes > kSmallReplyBytes && !waiters_.empty()) return false;
-    if (buffered_bytes_ + bytes - claim.bytes() > CeilingFor(bytes)) return false;
+    if (!waiters_.empty()) return false;
+    if (buffered_bytes_ + bytes - claim.bytes() > claim_ceiling()) return false;
     buffered_bytes_ += bytes;
   }
   claim = Claim(*this, bytes);
@@ -136,8 +131,7 @@ void Budget::Await(std::size_t bytes, std::weak_ptr<void> wanted,
                    absl::AnyInvocable<void(Claim)> granted) {
   {
     const std::lock_guard lock(mutex_);
-    (bytes <= kSmallReplyBytes ? small_waiters_ : waiters_)
-        .push_back({bytes, std::move(wanted), std::move(granted)});
+    waiters_.push_back({bytes, std::move(wanted), std::move(granted)});
     ++waiting_;
   }
   GrantWaiting();
@@ -151,20 +145,16 @@ void Budget::HandOver(Claim claim, absl::FunctionRef<void()> send) {
   leaving_bytes_ -= bytes;
 }
 
-// The oldest and the newest take turns, so that a crowd does not hold up all who come after it.
-Budget::Waiter& Budget::NextWaiter() {
-  return newest_next_ ? NextQueue().back() : NextQueue().front();
-}
-
 void Budget::GrantWaiting() {
   while (true) {
     std::unique_lock lock(mutex_);
     if (waiting_ == 0) return;
-    Waiter& next = NextWaiter();
+    // The oldest and the newest take turns, so that a crowd does not hold up all who come after it.
+    Waiter& next = newest_next_ ? waiters_.back() : waiters_.front();
     const bool wanted = !next.wanted.expired();
-    if (wanted && buffered_bytes_ + next.bytes > CeilingFor(next.bytes)) return;
+    if (wanted && buffered_bytes_ + next.bytes > claim_ceiling()) return;
     Waiter waiter = std::move(next);
-    newest_next_ ? NextQueue().pop_back() : NextQueue().pop_front();
+    newest_next_ ? waiters_.pop_back() : waiters_.pop_front();
     --waiting_;
     if (!wanted) continue;
     newest_next_ = !newest_next_;
@@ -178,15 +168,13 @@ void Budget::Tick() {
   if (waiting_ == 0) return;
   {
     const std::lock_guard lock(mutex_);
-    for (std::deque<Waiter>* queue : {&small_waiters_, &waiters_}) {
-      waiting_ -= std::erase_if(*queue, [](const Waiter& each) { return each.wanted.expired(); });
-    }
+    waiting_ -= std::erase_if(waiters_, [](const Waiter& each) { return each.wanted.expired(); });
     if (waiting_ == 0) return;
     // Room for all who wait, as far as the stalled can give it.
     std::size_t wanted = 0;
-    for (const Waiter& waiter : NextQueue()) wanted += waiter.bytes;
-    const std::size_t ceiling = CeilingFor(NextWaiter().bytes);
-    ShedDownTo(ceiling - std::min(wanted, max_claim_bytes()), /*only_the_stalled=*/true, nullptr);
+    for (const Waiter& waiter : waiters_) wanted += waiter.bytes;
+    ShedDownTo(claim_ceiling() - std::min(wanted, max_claim_bytes()), /*only_the_stalled=*/true,
+               nullptr);
   }
   GrantWaiting();
 }

@@ -83,11 +83,10 @@ class Budget {
   void AddBuffered(std::size_t bytes, EventLoop& own_loop);
   void RemoveBuffered(std::size_t bytes);
   void GrantWaiting();
-  std::size_t CeilingFor(std::size_t claim_bytes) const;
+  // Claims stop short of the limit, so that a reply that waited its turn sheds nobody.
+  std::size_t claim_ceiling() const { return limits_.buffered_bytes / 4 * 3; }
 
   // These need the lock.
-  std::deque<Waiter>& NextQueue() { return small_waiters_.empty() ? waiters_ : small_waiters_; }
-  Waiter& NextWaiter();
   Account* LeastUseful() const;
   void ShedDownTo(std::size_t bytes, bool only_the_stalled, EventLoop* own_loop);
   void Shed(Account& account, const absl::Status& why, EventLoop* own_loop);
@@ -104,7 +103,6 @@ class Budget {
   std::mutex mutex_;
   // Without those that have been shed or refused.
   absl::flat_hash_set<Account*> accounts_;
-  std::deque<Waiter> small_waiters_;
   std::deque<Waiter> waiters_;
   bool newest_next_ = false;
   Clock::time_point next_warning_;

@@ -1,6 +1,7 @@
 // docs/limits.md states these for users.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +20,15 @@ inline constexpr std::size_t kMaxBufferedBytesPerConnection = 512 << 20;
 inline constexpr std::size_t kMaxDroppedBodyBytes = 16 << 20;
 inline constexpr int kSweepsOfPatience = 3;
 
+// Unfinished requests and unread replies of all connections, and what their open calls and watches
+// may keep.
+constexpr std::size_t SharedBufferBytes(std::uint64_t memory_bytes) {
+  return std::min<std::uint64_t>(memory_bytes / 4, 4ULL << 30);
+}
+constexpr std::size_t SharedKeptBytes(std::uint64_t memory_bytes) {
+  return SharedBufferBytes(memory_bytes) / 2;
+}
+
 // One connection is allowed for each so much of the memory.
 inline constexpr std::size_t kMemoryPerConnection = 128 << 10;
 // Past the limit, so many on each loop are kept for so long, to be told why.
@@ -27,9 +37,10 @@ inline constexpr std::chrono::seconds kRefusalTime{2};
 
 // An open call counts as this, its headers and its first message.
 inline constexpr std::size_t kKeptBytesPerCall = 1 << 10;
+inline constexpr std::size_t kKeptBytesPerSelector = 512;
 // A connection may keep this much whatever the others do.
 inline constexpr std::size_t kAssuredKeptBytes = 16 << 10;
-// A reply up to this size does not wait behind larger ones.
+// A reply up to this size never waits for memory.
 inline constexpr std::size_t kSmallReplyBytes = 2 << 20;
 
 // A stream with this much queued is not writable.

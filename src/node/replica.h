@@ -64,6 +64,7 @@ class Replica {
   const disk::Path& data_dir() const { return folder_.path(); }
   const state::Machine& machine() const { return *machine_; }
   const state::Leases& leases() const { return machine_->leases(); }
+  std::uint64_t dirty_key_bytes() const { return machine_->dirty_key_bytes(); }
   const state::Alarms& alarms() const { return machine_->alarms(); }
   WriteStats& stats() { return stats_; }
   std::uint64_t applied_index() const { return applied_index_; }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "disk/room.h"
+#include "net/limits.h"
 
 namespace watchkv::node {
 namespace {
@@ -14,14 +15,15 @@ using internal::Command;
 constexpr auto kInterval = std::chrono::milliseconds(100);
 // Enough to flush what is in memory and to go on deleting and compacting.
 constexpr std::uint64_t kDiskReserveBytes = 256 << 20;
-// RocksDB's buffers and caches, and the network's.
+// RocksDB's buffers and caches, waiting writes, and quiet connections.
 constexpr std::uint64_t kOtherMemoryBytes = 384 << 20;
 // So that the alarm does not come and go with every write.
 constexpr double kMarginToClear = 1.1;
 
 std::uint64_t MostIndexBytes(std::uint64_t cache_bytes) {
   const std::uint64_t memory = MemoryLimitBytes();
-  return (memory - std::min(cache_bytes + kOtherMemoryBytes, memory * 3 / 4)) * 9 / 10;
+  const std::uint64_t others = cache_bytes + kOtherMemoryBytes + net::SharedBufferBytes(memory);
+  return (memory - std::min(others, memory * 3 / 4)) * 9 / 10;
 }
 
 internal::Alarm OwnNoSpace(const Replica& replica, bool automatic) {
@@ -83,9 +85,9 @@ std::optional<std::string> SpaceMonitor::Shortage(double margin) const {
   const auto raised = [margin](std::uint64_t bytes) {
     return static_cast<std::uint64_t>(static_cast<double>(bytes) * margin);
   };
-  if (raised(replica_.store().usage().index_bytes + replica_.leases().bytes()) >
-      most_index_bytes_) {
-    return "keys, their history and leases nearly fill the memory";
+  if (raised(replica_.store().usage().index_bytes + replica_.leases().bytes() +
+             replica_.dirty_key_bytes()) > most_index_bytes_) {
+    return "keys, their history, leases and observers' dirty keys nearly fill the memory";
   }
   std::error_code error;
   const std::filesystem::space_info disk = std::filesystem::space(replica_.data_dir(), error);

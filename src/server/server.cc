@@ -127,6 +127,7 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
   for (std::size_t i = 0; i < loops.size(); ++i) {
     routers.emplace_back(api::Context{.settings = settings,
                                       .loop = loops[i],
+                                      .budget = sockets.budget(),
                                       .replica = replica,
                                       .store = replica.store(),
                                       .readers = readers,

@@ -58,6 +58,7 @@ class Machine {
 
   // Each says which of its methods other threads may call.
   const Leases& leases() const { return leases_; }
+  std::uint64_t dirty_key_bytes() const { return observers_.bytes(); }
   const Alarms& alarms() const { return alarms_; }
   const Auth& auth() const { return auth_; }
   const TokenLives& token_lives() const { return token_lives_; }

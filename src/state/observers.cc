@@ -4,6 +4,11 @@
 #include "state/selectors.h"
 
 namespace watchkv::state {
+namespace {
+
+std::uint64_t BytesOfDirtyKey(std::string_view key) { return 256 + 2 * key.size(); }
+
+}  // namespace
 
 absl::Status Observers::Load(const disk::Database& database) {
   WATCHKV_RETURN_IF_ERROR(LoadRows<internal::Observer>(
@@ -15,6 +20,7 @@ absl::Status Observers::Load(const disk::Database& database) {
     observer->second.dirty[row.key()] = {{row.generation(), row.revision(), row.since_unix_ms()},
                                          row.row()};
     observer->second.last_row = row.row();
+    bytes_ += BytesOfDirtyKey(row.key());
     return absl::OkStatus();
   });
 }
@@ -71,6 +77,7 @@ absl::Status Observers::Delete(const std::string& name) {
   lock.unlock();
   for (const auto& [key, dirty] : deleted.mapped().dirty) {
     DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {id, dirty.row}));
+    bytes_ -= BytesOfDirtyKey(key);
   }
   DeleteRow(batch_, RowKey(RowKind::kObserver, {id}));
   matcher_.Remove(deleted.mapped());
@@ -108,7 +115,10 @@ void Observers::Mark(Observer& observer, std::string_view key, store::Revision r
   // A key that is dirty already keeps its generation, so that a run under way can still commit:
   // otherwise a busy key would never be done.
   const auto [dirty, added] = observer.dirty.try_emplace(absl::string_view(key.data(), key.size()));
-  if (added) dirty->second = {{now.ticket, 0, now.unix_ms}, ++observer.last_row};
+  if (added) {
+    dirty->second = {{now.ticket, 0, now.unix_ms}, ++observer.last_row};
+    bytes_ += BytesOfDirtyKey(key);
+  }
   dirty->second.dirtiness.revision = revision;
   Save(observer, dirty->first, dirty->second);
 }
@@ -131,6 +141,7 @@ void Observers::Acknowledge(const v1::Claim& claim, Moment now) {
   }
   DeleteRow(batch_, RowKey(RowKind::kDirtyKey, {claim.observer_id(), dirty->second.row}));
   observer.dirty.erase(dirty);
+  bytes_ -= BytesOfDirtyKey(claim.key());
   notices_.emplace_back(KeyCleaned{claim.observer_id(), claim.key()});
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <span>
@@ -35,6 +36,9 @@ class Observers {
 
   // Marks a revision's keys for every observer that selects them, except their author.
   void Mark(std::span<const store::Change> changes, Moment now);
+
+  // About how much memory the dirty keys take, here and in the work queues. Safe from any thread.
+  std::uint64_t bytes() const { return bytes_; }
 
   bool Has(std::uint64_t observer) const { return observers_.contains(observer); }
   // These two are safe from any thread. An id of 0 is no observer's.
@@ -70,6 +74,7 @@ class Observers {
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Observer> observers_;
   match::Matcher matcher_;
+  std::atomic<std::uint64_t> bytes_ = 0;
 };
 
 }  // namespace watchkv::state

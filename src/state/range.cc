@@ -39,7 +39,15 @@ class Ranking {
     if (request_.sort_target() == RangeRequest::MOD) ranked.rank.first = fields.mod_revision;
     if (request_.sort_target() == RangeRequest::VALUE) ranked.rank.second = fields.value;
     ranked.arrival = arrivals_++;
+    bytes_ += BytesOf(record);
     if (ranked_.size() / 2 > wanted_) Cut();
+  }
+
+  bool FitsIn(std::size_t bytes) {
+    if (bytes_ <= bytes) return true;
+    Cut();
+    // With less to spare, every few records would mean another sort.
+    return bytes_ <= bytes / 4 * 3;
   }
 
   void ForEach(absl::FunctionRef<bool(const Record&)> visit) {
@@ -62,19 +70,26 @@ class Ranking {
       if (a.rank == b.rank) return a.arrival < b.arrival;
       return descending ? b.rank < a.rank : a.rank < b.rank;
     });
-    if (ranked_.size() > wanted_) ranked_.resize(wanted_);
+    for (; ranked_.size() > wanted_; ranked_.pop_back()) bytes_ -= BytesOf(ranked_.back().record);
+  }
+
+  // A value that was not asked for is the cache's.
+  std::size_t BytesOf(const Record& record) const {
+    const bool values = !request_.keys_only() || request_.sort_target() == RangeRequest::VALUE;
+    return sizeof(Ranked) + (values ? record.size() : record.key().size());
   }
 
   const RangeRequest& request_;
   const std::size_t wanted_;
   std::vector<Ranked> ranked_;
   std::size_t arrivals_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 // Appends the records asked for, and returns how many qualify, counting to one past the limit.
 Result<std::size_t> AppendKvs(store::Reader& reader, const RangeRequest& request,
                               const KeyRange& range, store::Revision at, std::size_t limit,
-                              std::string& out) {
+                              const ReplyRoom& room, std::string& out) {
   const bool bounded = HasRevisionBounds(request);
   const bool by_key = request.sort_target() == RangeRequest::KEY;
   const bool backwards = by_key && request.sort_order() == RangeRequest::DESCEND;
@@ -89,18 +104,20 @@ Result<std::size_t> AppendKvs(store::Reader& reader, const RangeRequest& request
   std::size_t found = 0;
   const auto append = [&](const Record& record) {
     if (++found <= limit) AppendKv(out, record, request.keys_only());
-    return found <= limit && out.size() <= kMaxReadReplyBytes;
+    return found <= limit && out.size() <= room.most_bytes();
   };
   Ranking ranking(request, limit + 1);
   std::size_t ranked = 0;
+  bool fits = true;
   WATCHKV_RETURN_IF_ERROR(reader.Scan(range, options, [&](const Record& record) {
     if (bounded && !WithinBounds(request, record.fields())) return true;
     if (by_key) return append(record);
     ranking.Add(record);
+    if (room.granted_bytes && !ranking.FitsIn(*room.granted_bytes)) return fits = false;
     return scan_all || ++ranked <= limit;
   }));
-  if (!by_key) ranking.ForEach(append);
-  if (out.size() > kMaxReadReplyBytes) return Refuse(Refusal::kReadReplyTooLarge);
+  if (!by_key && fits) ranking.ForEach(append);
+  if (!fits || out.size() > room.most_bytes()) return room.Exceeded();
   return found;
 }
 
@@ -120,15 +137,16 @@ void AppendKv(std::string& response, const Record& record, bool keys_only) {
   store::AppendRecord(response, RangeResponse::kKvsFieldNumber, record, keys_only);
 }
 
-Result<Reply> Range(store::Reader& reader, const RangeRequest& request) {
+Result<Reply> Range(store::Reader& reader, const RangeRequest& request, const ReplyRoom& room) {
   WATCHKV_ASSIGN_OR_RETURN(const store::Revision at, reader.Resolve(request.revision()));
   const KeyRange range = RangeOf(request);
   const std::size_t limit = request.limit() > 0 ? request.limit() : kNoLimit;
   Reply reply{.revision = reader.window().current};
 
+  room.Reserve(reply.body);
   std::size_t count = 0;
   if (!request.count_only()) {
-    WATCHKV_ASSIGN_OR_RETURN(count, AppendKvs(reader, request, range, at, limit, reply.body));
+    WATCHKV_ASSIGN_OR_RETURN(count, AppendKvs(reader, request, range, at, limit, room, reply.body));
   }
   const bool more = count > limit;
   if (request.count_only() || more || HasRevisionBounds(request)) {

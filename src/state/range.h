@@ -2,6 +2,7 @@
 
 #include "etcd/kv.pb.h"
 #include "state/reply.h"
+#include "state/reply_room.h"
 #include "store/reader.h"
 
 namespace watchkv::state {
@@ -13,6 +14,7 @@ bool HasRevisionBounds(const etcdserverpb::RangeRequest& request);
 // Adds the record to an encoded RangeResponse.
 void AppendKv(std::string& response, const store::Record& record, bool keys_only);
 
-Result<Reply> Range(store::Reader& reader, const etcdserverpb::RangeRequest& request);
+Result<Reply> Range(store::Reader& reader, const etcdserverpb::RangeRequest& request,
+                    const ReplyRoom& room = {});
 
 }  // namespace watchkv::state

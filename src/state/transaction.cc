@@ -21,7 +21,7 @@ using etcdserverpb::TxnResponse;
 // which nothing but the disk can fail, carries them out.
 class Transaction {
  public:
-  explicit Transaction(store::Reader& reader) : reader_(reader) {}
+  Transaction(store::Reader& reader, const ReplyRoom& room) : reader_(reader), room_(room) {}
   explicit Transaction(Writing& writing) : reader_(writing.writer.reader()), writing_(&writing) {}
 
   Result<Reply> Run(const TxnRequest& request) {
@@ -96,11 +96,15 @@ class Transaction {
   Result<Reply> Execute(const TxnRequest& request) {
     const bool succeeded = decisions_[next_decision_++];
     Reply reply{.succeeded = succeeded};
+    room_.Reserve(reply.body);
+    room_.expected_bytes = 0;
     wire::AppendNumber(reply.body, TxnResponse::kSucceededFieldNumber, succeeded);
     for (const RequestOp& op : succeeded ? request.success() : request.failure()) {
       WATCHKV_ASSIGN_OR_RETURN(Reply inner, Execute(op));
-      if (!writing_ && reply.body.size() + inner.body.size() > kMaxReadReplyBytes) {
-        return Refuse(Refusal::kReadReplyTooLarge);
+      if (op.has_request_range()) read_bytes_ += inner.body.size();
+      if (!writing_ &&
+          std::max(read_bytes_, reply.body.size() + inner.body.size()) > room_.most_bytes()) {
+        return room_.Exceeded();
       }
       AppendHeader(inner.body, inner.revision);
       wire::OpenField(reply.body, TxnResponse::kResponsesFieldNumber,
@@ -113,7 +117,7 @@ class Transaction {
 
   Result<Reply> Execute(const RequestOp& op) {
     if (op.has_request_range() && writing_ && !writing_->replying) return Reply();
-    if (op.has_request_range()) return Range(reader_, op.request_range());
+    if (op.has_request_range()) return Range(reader_, op.request_range(), room_);
     if (op.has_request_put()) return Put(*writing_, op.request_put());
     if (op.has_request_delete_range()) return DeleteRange(*writing_, op.request_delete_range());
     return Execute(op.request_txn());
@@ -122,6 +126,9 @@ class Transaction {
   store::Reader& reader_;
   // Null for a transaction that only reads.
   Writing* writing_ = nullptr;
+  ReplyRoom room_;
+  // At every depth.
+  std::size_t read_bytes_ = 0;
   std::size_t reply_bytes_ = 0;
   std::size_t put_bytes_ = 0;
   bool has_deleted_ = false;
@@ -150,8 +157,8 @@ Result<std::vector<KeyRange>> Footprint(Writing& writing, const TxnRequest& requ
   return Transaction(writing).Footprint(request);
 }
 
-Result<Reply> Transact(store::Reader& reader, const TxnRequest& request) {
-  return Transaction(reader).Run(request);
+Result<Reply> Transact(store::Reader& reader, const TxnRequest& request, const ReplyRoom& room) {
+  return Transaction(reader, room).Run(request);
 }
 
 Result<Reply> Transact(Writing& writing, const TxnRequest& request) {

@@ -3,6 +3,7 @@
 #include "etcd/kv.pb.h"
 
 #include "state/reply.h"
+#include "state/reply_room.h"
 #include "state/writing.h"
 
 namespace watchkv::state {
@@ -16,7 +17,8 @@ bool MayPut(const etcdserverpb::TxnRequest& request);
 Result<std::vector<KeyRange>> Footprint(Writing& writing, const etcdserverpb::TxnRequest& request);
 
 // For a request that is read-only.
-Result<Reply> Transact(store::Reader& reader, const etcdserverpb::TxnRequest& request);
+Result<Reply> Transact(store::Reader& reader, const etcdserverpb::TxnRequest& request,
+                       const ReplyRoom& room);
 // A refusal comes before any write. The caller ends the revision.
 Result<Reply> Transact(Writing& writing, const etcdserverpb::TxnRequest& request);
 

@@ -53,6 +53,7 @@ class Reader {
   ~Reader();
 
   const RevisionWindow& window() const { return window_; }
+  bool may_wait() const { return patience_ == Patience::kMayWait; }
   // Fails with kWouldWait unless this reader's thread may wait for the disk.
   absl::Status RequireDisk() const;
   // The revision to read at. As in etcd, zero or less means the newest.
