@@ -11,6 +11,8 @@ if(WATCHKV_SANITIZE)
   add_compile_options(-fsanitize=${WATCHKV_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WATCHKV_SANITIZE})
+  # The instrumentation misleads this warning. The release build keeps it.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 if(WATCHKV_SANITIZE STREQUAL "thread")
   # Asio has fences, which ThreadSanitizer cannot see; it also locks, which it can.
