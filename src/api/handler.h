@@ -32,7 +32,8 @@ class Handler : public net::CallHandler, public Gate::Follower {
     Request request;
     if (!wire::Parse(encoded, request)) {
       return Fail(absl::InternalError("grpc: error unmarshalling request: not a valid " +
-                                      Request::descriptor()->full_name()));
+                                      Request::descriptor()->full_name() +
+                                      ", or nested more than 300 levels deep"));
     }
     Serve(std::move(request), encoded);
   }

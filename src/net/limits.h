@@ -29,8 +29,8 @@ constexpr std::size_t SharedKeptBytes(std::uint64_t memory_bytes) {
   return SharedBufferBytes(memory_bytes) / 2;
 }
 
-// One connection is allowed for each so much of the memory.
-inline constexpr std::size_t kMemoryPerConnection = 128 << 10;
+// One connection is allowed for each so much of the memory. With TLS, a quiet one takes a third.
+inline constexpr std::size_t kMemoryPerConnection = 192 << 10;
 // Past the limit, so many on each loop are kept for so long, to be told why.
 inline constexpr std::size_t kMaxRefusedConnections = 8;
 inline constexpr std::chrono::seconds kRefusalTime{2};

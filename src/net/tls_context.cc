@@ -9,7 +9,6 @@
 #include "net/openssl_stream.h"
 
 namespace watchkv::net {
-namespace {
 
 // What some files held when they last made sense.
 template <typename T>
@@ -42,6 +41,8 @@ class Renewable {
   Files seen_;
   std::shared_ptr<const T> value_;
 };
+
+namespace {
 
 Result<KeyPair> ParseOwnPair(const std::vector<TlsFile>& files) {
   WATCHKV_ASSIGN_OR_RETURN(KeyPair pair, ParseKeyPair(files[0], files[1]));

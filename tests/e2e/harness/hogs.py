@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import socket
+import ssl
 import struct
 
 import hpack
@@ -22,6 +23,8 @@ def grpc_bytes(path, data, calls=1, window=1 << 30, end=True):
     encoder = hpack.Encoder()
     frames = [
         SettingsFrame(0, {SettingsFrame.INITIAL_WINDOW_SIZE: window}),
+        # Without it, the server's own large window would not count.
+        SettingsFrame(0, flags=["ACK"]),
         WindowUpdateFrame(0, 1 << 30),
     ]
     for stream in range(1, 2 * calls, 2):
@@ -46,8 +49,9 @@ def read_to_end(wire):
 
 
 class Hogs(contextlib.ExitStack):
-    def __init__(self, port):
+    def __init__(self, port, tls=None):
         super().__init__()
+        self._tls = tls
         self._port = port
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -57,7 +61,9 @@ class Hogs(contextlib.ExitStack):
         wire.settimeout(TIMEOUT)
         wire.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 * KIB)
         wire.connect(("127.0.0.1", self._port))
+        if self._tls:
+            wire = self.enter_context(self._tls.wrap_socket(wire, server_hostname="localhost"))
         # It may be shed before it has said everything.
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
             wire.sendall(data)
         return wire
