@@ -53,10 +53,10 @@ watchkv_room(store USES watchkv_disk HIDES watchkv_proto Boost::headers)
 watchkv_room(match USES watchkv_base)
 watchkv_room(state USES watchkv_store watchkv_match watchkv_proto
                    HIDES ZLIB::ZLIB OpenSSL::Crypto crypt)
-watchkv_room(replication USES watchkv_disk watchkv_proto
+watchkv_room(replication USES watchkv_disk watchkv_net watchkv_proto
                          HIDES raft PkgConfig::xxhash Boost::headers fmt::fmt)
 watchkv_room(watch USES watchkv_store watchkv_match watchkv_net)
-watchkv_room(node USES watchkv_state watchkv_replication watchkv_net)
+watchkv_room(node USES watchkv_state watchkv_replication HIDES PkgConfig::xxhash fmt::fmt)
 watchkv_room(observe USES watchkv_node HIDES fmt::fmt)
 watchkv_room(backup USES watchkv_state HIDES OpenSSL::Crypto fmt::fmt)
 watchkv_room(admin USES watchkv_base watchkv_client

@@ -22,6 +22,6 @@ set(services etcd/auth etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1
 watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/cluster
                  etcd/accounts etcd/election watchkv/v1/tickets
                  etcd/header etcd/lock etcd/mvcc
-                 internal/storage standard/health standard/reflection_v1
+                 internal/peer internal/storage standard/health standard/reflection_v1
                  standard/reflection_v1alpha)
 target_link_libraries(watchkv_proto PUBLIC protobuf::libprotobuf)

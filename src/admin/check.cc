@@ -7,16 +7,13 @@
 #include "disk/data_folder.h"
 #include "disk/meta.h"
 #include "etcd/mvcc.pb.h"
-#include "replication/raft_log.h"
+#include "node/replica.h"
 #include "store/change_log.h"
 
 namespace watchkv::admin {
 namespace {
 
 using replication::RaftLog;
-
-// libraft's RAFT_COMMAND.
-constexpr std::uint32_t kCommandEntry = 1;
 
 bool IsMessage(std::string_view bytes) {
   // Having no fields, it takes any message that is well formed.
@@ -25,7 +22,7 @@ bool IsMessage(std::string_view bytes) {
 }
 
 bool IsRunOfCommands(std::string_view entry) {
-  if (!entry.empty() && !wire::TakeVarint(entry)) return false;
+  if (!node::TakeParts(entry) || !wire::TakeVarint(entry)) return false;
   while (!entry.empty()) {
     const auto size = wire::TakeVarint(entry);
     // No deeper: a command that is nested too deep is refused when it is applied.
@@ -33,6 +30,12 @@ bool IsRunOfCommands(std::string_view entry) {
     entry.remove_prefix(*size);
   }
   return true;
+}
+
+bool MakesSense(const replication::Entry& entry) {
+  if (entry.type() == replication::Entry::COMMANDS) return IsRunOfCommands(entry.data());
+  return entry.type() == replication::Entry::TERM_START ||
+         replication::ParseMembership(entry.data());
 }
 
 class FolderCheck {
@@ -44,7 +47,6 @@ class FolderCheck {
     WATCHKV_RETURN_IF_ERROR(database_.VerifyChecksums());
     WATCHKV_ASSIGN_OR_RETURN(const auto identity, disk::GetMeta<internal::Identity>(database_));
     if (identity.member_id() == 0) return DamagedStore("it has lost its identity");
-    summary_.store_id = identity.cluster_id();
     WATCHKV_RETURN_IF_ERROR(CheckChanges());
     WATCHKV_RETURN_IF_ERROR(CheckState());
     WATCHKV_RETURN_IF_ERROR(CheckLog());
@@ -91,35 +93,27 @@ class FolderCheck {
   }
 
   absl::Status CheckLog() {
-    WATCHKV_ASSIGN_OR_RETURN(const auto applied,
-                             disk::GetMeta<internal::AppliedPosition>(database_));
-    std::uint64_t next_index = 0;
-    bool same_term = true;
-    const auto replay = [&](const internal::LogFrame& frame, RaftLog::Place) {
-      if (frame.first_index() > std::max(next_index, applied.index() + 1)) {
-        return absl::DataLossError("the entries before it are in neither the log nor the store");
-      }
-      // An entry that disagrees with the store may since have been replaced, or passed over.
-      if (frame.first_index() <= applied.index() || frame.first_index() > next_index) {
-        same_term = true;
-      }
+    WATCHKV_ASSIGN_OR_RETURN(const auto stored, node::Replica::ReadStored(database_));
+    summary_.store_id = stored.membership.store_id();
+    replication::Index next_index = 0;
+    const auto visit = [&](const internal::LogFrame& frame) {
       next_index = frame.first_index();
-      for (const internal::LogFrame::Entry& entry : frame.entries()) {
-        if (entry.type() == kCommandEntry && !IsRunOfCommands(entry.data())) {
+      for (const replication::Entry& entry : frame.entries()) {
+        if (!MakesSense(entry)) {
           return absl::DataLossError(fmt::format("entry {} makes no sense", next_index));
         }
-        if (next_index++ == applied.index()) same_term = entry.term() == applied.term();
+        ++next_index;
       }
       ++summary_.log_batches;
       return absl::OkStatus();
     };
-    WATCHKV_ASSIGN_OR_RETURN(const auto log, RaftLog::Inspect(folder_.log_path(), replay));
-    if (next_index <= applied.index() || !same_term) {
-      return disk::Damaged(folder_.log_path(), "it does not lead up to what the store holds");
-    }
+    WATCHKV_ASSIGN_OR_RETURN(const auto log,
+                             replication::EntryLog::Inspect(folder_.log_path(), stored.position,
+                                                            stored.installed, visit));
     if (log.torn) progress_.Note("the log ends in a half-written batch, which a start drops");
     summary_.log_files = static_cast<std::int64_t>(log.files);
-    summary_.unapplied_entries = static_cast<std::int64_t>(next_index - 1 - applied.index());
+    summary_.unapplied_entries = static_cast<std::int64_t>(
+        std::max(next_index - 1, stored.position.index()) - stored.position.index());
     return absl::OkStatus();
   }
 

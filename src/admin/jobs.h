@@ -27,8 +27,11 @@ struct Origin {
 
 struct Destination {
   std::string data_dir;
-  // Recorded as the new member's address.
-  std::string peer_url = "http://localhost:2380";
+  // As the server's flags of these names. With no initial cluster, the store is a lone member's.
+  std::string name = "default";
+  std::vector<std::string> initial_advertise_peer_urls;
+  std::vector<std::string> initial_cluster;
+  std::string initial_cluster_token = "etcd-cluster";
 };
 
 struct BackupSummary {

@@ -1,7 +1,6 @@
 #include "admin/new_store.h"
 
 #include "disk/meta.h"
-#include "node/founding.h"
 #include "state/auth.h"
 #include "state/leases.h"
 #include "state/rows.h"
@@ -13,7 +12,7 @@ using state::RowKind;
 
 constexpr std::size_t kBatchBytes = 1 << 20;
 constexpr std::size_t kBytesPerRow = 64;
-// The log's first entry is 1.
+// No entry has the index 0.
 constexpr state::Ticket kBeforeTheLog = state::FirstTicketOf(0) + 1;
 
 }  // namespace
@@ -27,18 +26,23 @@ store::Record RecordOf(const mvccpb::KeyValue& record) {
                         .lease = record.lease()});
 }
 
-Result<std::unique_ptr<NewStore>> NewStore::Create(const Destination& destination) {
+Result<std::unique_ptr<NewStore>> NewStore::Create(const Destination& destination,
+                                                   std::string_view data) {
+  WATCHKV_ASSIGN_OR_RETURN(
+      const auto cluster, node::InitialCluster::Parse(destination.initial_cluster, destination.name,
+                                                      destination.initial_advertise_peer_urls,
+                                                      destination.initial_cluster_token));
   WATCHKV_ASSIGN_OR_RETURN(disk::DataFolder folder,
                            disk::DataFolder::OpenToFill(destination.data_dir));
   WATCHKV_ASSIGN_OR_RETURN(auto database,
                            disk::Database::Open(folder.store_path(), /*create=*/true));
   return std::unique_ptr<NewStore>(
-      new NewStore(std::move(folder), std::move(database), destination.peer_url));
+      new NewStore(std::move(folder), std::move(database), cluster.Found(data)));
 }
 
 NewStore::NewStore(disk::DataFolder folder, std::unique_ptr<disk::Database> database,
-                   std::string peer_url)
-    : folder_(std::move(folder)), database_(std::move(database)), peer_url_(std::move(peer_url)) {}
+                   node::Founding founding)
+    : folder_(std::move(folder)), database_(std::move(database)), founding_(std::move(founding)) {}
 
 absl::Status NewStore::AddChange(const mvccpb::KeyValue& record, std::uint32_t index,
                                  std::uint64_t author) {
@@ -97,13 +101,18 @@ Result<store::Record> NewStore::Load(store::ChangeId id) {
   return store::ChangeLog(*database_).Load(id);
 }
 
-absl::Status NewStore::Finish(store::RevisionWindow window) {
+absl::Status NewStore::Finish(store::RevisionWindow window, store::Revision jump_to) {
+  if (founding_.members.members_size() > 1) {
+    founding_.members.set_revision_after_restore(jump_to);
+  } else if (jump_to != 0) {
+    window = {jump_to, jump_to};
+  }
   internal::RevisionWindow stored;
   stored.set_current(window.current);
   stored.set_compacted(window.compacted);
   disk::PutMeta(batch_, stored);
   WATCHKV_RETURN_IF_ERROR(Write());
-  return node::FoundStore(folder_, *database_, peer_url_);
+  return node::FoundStore(folder_, *database_, founding_);
 }
 
 absl::Status NewStore::Added(std::size_t bytes) {

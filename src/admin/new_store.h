@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <random>
 #include <string>
 
 #include "admin/jobs.h"
 #include "disk/data_folder.h"
 #include "etcd/mvcc.pb.h"
 #include "internal/storage.pb.h"
+#include "node/founding.h"
 #include "store/change_log.h"
 
 namespace watchkv::admin {
@@ -18,8 +20,10 @@ namespace watchkv::admin {
 // would take from a ticket is therefore set to one that no command gets.
 class NewStore {
  public:
-  // Refuses a folder that holds anything but an unfinished job.
-  static Result<std::unique_ptr<NewStore>> Create(const Destination& destination);
+  // Refuses a folder that holds anything but an unfinished job. `data` names what it will hold, so
+  // that members that hold different things do not take each other for one cluster.
+  static Result<std::unique_ptr<NewStore>> Create(const Destination& destination,
+                                                  std::string_view data = {});
 
   const disk::Path& path() const { return folder_.path(); }
 
@@ -38,18 +42,24 @@ class NewStore {
   // Reads back a change that was added.
   Result<store::Record> Load(store::ChangeId id);
 
-  // Gives the store new ids, makes it durable, and lets a server open it.
-  absl::Status Finish(store::RevisionWindow window);
+  // Not to be guessed for a lone member, and the same on each founder of a cluster.
+  std::uint64_t NewId() { return std::max<std::uint64_t>(ids_(), 2); }
+
+  // Makes the store durable, and lets a server open it. With `jump_to`, it serves from that
+  // revision on, and history counts as compacted.
+  absl::Status Finish(store::RevisionWindow window, store::Revision jump_to = 0);
 
  private:
-  NewStore(disk::DataFolder folder, std::unique_ptr<disk::Database> database, std::string peer_url);
+  NewStore(disk::DataFolder folder, std::unique_ptr<disk::Database> database,
+           node::Founding founding);
 
   absl::Status Added(std::size_t bytes);
   absl::Status Write();
 
   disk::DataFolder folder_;
   std::unique_ptr<disk::Database> database_;
-  std::string peer_url_;
+  node::Founding founding_;
+  std::mt19937_64 ids_{founding_.cluster_id};
   disk::Batch batch_{*database_};
   std::size_t batch_bytes_ = 0;
   std::uint64_t dirty_keys_ = 0;

@@ -7,7 +7,6 @@
 #include "admin/jobs.h"
 #include "admin/new_store.h"
 #include "backup/backup_file.h"
-#include "base/random_id.h"
 #include "base/wire.h"
 #include "state/selectors.h"
 
@@ -63,7 +62,7 @@ class Loader {
         !state::MakeSelection(row.request().selectors()).ok()) {
       return file_.Damaged("an observer makes no sense");
     }
-    row.set_id(new_observer_ids_[observer.id] = RandomId());
+    row.set_id(new_observer_ids_[observer.id] = store_ ? store_->NewId() : 0);
     ++summary_.observers;
     return store_ ? store_->AddObserver(row) : absl::OkStatus();
   }
@@ -126,18 +125,17 @@ Result<Restored> Restore(const std::string& file, const Destination& destination
   constexpr std::int64_t kHighestRevision = std::numeric_limits<std::int64_t>::max() / 2;
   WATCHKV_ASSIGN_OR_RETURN(const auto backup,
                            BackupFile::Open(file, progress.ForBytes("checking")));
-  store::RevisionWindow window{backup.header().revision, backup.header().compacted};
+  const store::RevisionWindow window{backup.header().revision, backup.header().compacted};
   const std::int64_t jump = bump.value_or(UsualBump(backup.header()));
   if (jump > kHighestRevision - window.current) {
     return Invalid("the bump leaves no room for later revisions");
   }
-  if (jump > 0) window = {window.current + jump, window.current + jump};
 
-  WATCHKV_ASSIGN_OR_RETURN(const auto store, NewStore::Create(destination));
+  WATCHKV_ASSIGN_OR_RETURN(const auto store, NewStore::Create(destination, backup.sha256()));
   WATCHKV_ASSIGN_OR_RETURN(BackupSummary summary,
                            Loader(backup, store.get()).Run(progress.ForBytes("restoring")));
-  WATCHKV_RETURN_IF_ERROR(store->Finish(window));
-  return Restored{std::move(summary), window.current};
+  WATCHKV_RETURN_IF_ERROR(store->Finish(window, jump > 0 ? window.current + jump : 0));
+  return Restored{std::move(summary), window.current + jump};
 }
 
 }  // namespace watchkv::admin

@@ -1,104 +1,173 @@
-// etcd's Cluster service, for a cluster of one.
+// etcd's Cluster service, and Maintenance.MoveLeader.
 #include "api/handler.h"
 #include "api/methods.h"
-#include "disk/meta.h"
+#include "base/random_id.h"
+#include "etcd/cluster.pb.h"
 #include "net/url.h"
 
 namespace watchkv::api {
 namespace {
 
+using etcdserverpb::MemberAddRequest;
 using etcdserverpb::MemberListRequest;
 using etcdserverpb::MemberPromoteRequest;
 using etcdserverpb::MemberRemoveRequest;
 using etcdserverpb::MemberUpdateRequest;
-using state::Reply;
+using etcdserverpb::MoveLeaderRequest;
+using node::MemberChange;
+using replication::Membership;
+
+etcdserverpb::Member ShownMember(const replication::Member& member) {
+  etcdserverpb::Member shown;
+  shown.set_id(member.id());
+  shown.set_name(member.name());
+  *shown.mutable_peerurls() = member.peer_urls();
+  *shown.mutable_clienturls() = member.client_urls();
+  shown.set_islearner(member.role() == replication::Member::LEARNER);
+  return shown;
+}
+
+// As in etcd, they are in order of id, and the header has no revision.
+template <typename Response>
+state::Reply WithMembers(Response response, const Membership& members) {
+  for (const replication::Member& member : members.members()) {
+    *response.add_members() = ShownMember(member);
+  }
+  std::ranges::sort(*response.mutable_members(), {}, &etcdserverpb::Member::id);
+  return {response.SerializeAsString()};
+}
+
+Result<std::vector<std::string>> PeerUrlsOf(const auto& request) {
+  constexpr int kMostUrls = 16;
+  constexpr std::size_t kLongestUrl = 1024;
+  const absl::Status invalid =
+      absl::InvalidArgumentError("etcdserver: given member URLs are invalid");
+  if (request.peerurls().empty() || request.peerurls_size() > kMostUrls) return invalid;
+  std::set<std::string> urls;
+  for (const std::string& text : request.peerurls()) {
+    const Result<net::Url> url = net::Url::Parse(text);
+    if (!url.ok() || text.size() > kLongestUrl) return invalid;
+    urls.insert(url->ToString());
+  }
+  return std::vector(urls.begin(), urls.end());
+}
+
+class MemberListHandler final : public SingleRequestHandler<MemberListRequest> {
+ public:
+  using SingleRequestHandler::SingleRequestHandler;
+
+ private:
+  // Tools list the members right after changing them, without asking for it to be linearizable.
+  Freshness FreshnessOf(const MemberListRequest& request) const override {
+    if (request.linearizable()) return Freshness::kRequired;
+    return FreshIfLed();
+  }
+
+  void OnRequest(MemberListRequest, std::string_view) override {
+    Answer(WithMembers(etcdserverpb::MemberListResponse(), *context_.standing.members));
+  }
+};
 
 template <typename Request>
-class MemberHandler : public SingleRequestHandler<Request> {
+class MemberChangeHandler : public SingleRequestHandler<Request> {
  public:
   using SingleRequestHandler<Request>::SingleRequestHandler;
 
  protected:
-  absl::Status CheckMember(std::uint64_t id) const {
-    if (id == this->context_.settings.member.id()) return absl::OkStatus();
-    return absl::NotFoundError("etcdserver: member not found");
+  // All the service's other responses have the same fields.
+  virtual void OnChanged(const Membership& members) {
+    this->Answer(WithMembers(etcdserverpb::MemberListResponse(), members));
   }
 
-  // All the service's responses have the same fields.
-  void AnswerWithMembers() {
-    this->AnswerWithRead([&context = this->context_](store::Reader& reader) -> Result<Reply> {
-      WATCHKV_RETURN_IF_ERROR(reader.RequireDisk());
-      WATCHKV_ASSIGN_OR_RETURN(const auto update,
-                               disk::GetMeta<MemberUpdateRequest>(context.replica.database()));
-      etcdserverpb::MemberListResponse response;
-      etcdserverpb::Member& member = *response.add_members() = context.settings.member;
-      if (update.id() == member.id()) *member.mutable_peerurls() = update.peerurls();
-      // As in etcd, the header has no revision.
-      return Reply{response.SerializeAsString()};
-    });
+  void Change(MemberChange change) {
+    this->set_rechecks(false);
+    this->context_.node.Change(std::move(change),
+                               this->FromAnyThread([this](const Result<Membership>& members) {
+                                 members.ok() ? OnChanged(*members) : this->Fail(members.status());
+                               }));
   }
 };
 
-class ListHandler final : public MemberHandler<MemberListRequest> {
+class MemberAddHandler final : public MemberChangeHandler<MemberAddRequest> {
  public:
-  using MemberHandler::MemberHandler;
+  using MemberChangeHandler::MemberChangeHandler;
 
  private:
-  void OnRequest(MemberListRequest, std::string_view) override { AnswerWithMembers(); }
+  void OnRequest(MemberAddRequest request, std::string_view) override {
+    auto urls = PeerUrlsOf(request);
+    if (!urls.ok()) return Fail(urls.status());
+    if (!context_.node.has_peer_port()) {
+      return Fail(absl::FailedPreconditionError(
+          "watchkv: this server has no peer port; restart it with --listen-peer-urls first"));
+    }
+    Change({MemberChange::Kind::kAdd, id_, *std::move(urls), request.islearner()});
+  }
+
+  void OnChanged(const Membership& members) override {
+    etcdserverpb::MemberAddResponse response;
+    *response.mutable_member() = ShownMember(*replication::FindMember(members, id_));
+    Answer(WithMembers(response, members));
+  }
+
+  const replication::MemberId id_ = RandomId();
 };
 
-class UpdateHandler final : public MemberHandler<MemberUpdateRequest> {
+class MemberUpdateHandler final : public MemberChangeHandler<MemberUpdateRequest> {
  public:
-  using MemberHandler::MemberHandler;
+  using MemberChangeHandler::MemberChangeHandler;
 
  private:
   void OnRequest(MemberUpdateRequest request, std::string_view) override {
-    const auto valid = [](const std::string& url) { return net::Url::Parse(url).ok(); };
-    if (request.peerurls().empty() || !std::ranges::all_of(request.peerurls(), valid)) {
-      return Fail(absl::InvalidArgumentError("etcdserver: given member URLs are invalid"));
-    }
-    if (const absl::Status known = CheckMember(request.id()); !known.ok()) return Fail(known);
-    request.DiscardUnknownFields();
-    Submit(internal::Command::kUpdateMember, request.SerializeAsString(), Growth::kNone,
-           [this](const Result<Reply>& reply) {
-             reply.ok() ? AnswerWithMembers() : Fail(reply.status());
-           });
+    auto urls = PeerUrlsOf(request);
+    if (!urls.ok()) return Fail(urls.status());
+    Change({MemberChange::Kind::kUpdate, request.id(), *std::move(urls)});
   }
 };
 
-class RemoveHandler final : public MemberHandler<MemberRemoveRequest> {
+template <typename Request, MemberChange::Kind kKind>
+class MemberByIdHandler final : public MemberChangeHandler<Request> {
  public:
-  using MemberHandler::MemberHandler;
+  using MemberChangeHandler<Request>::MemberChangeHandler;
 
  private:
-  void OnRequest(MemberRemoveRequest request, std::string_view) override {
-    if (const absl::Status known = CheckMember(request.id()); !known.ok()) return Fail(known);
-    Fail(absl::FailedPreconditionError(
-        "etcdserver: re-configuration failed due to not enough started members"));
+  void OnRequest(Request request, std::string_view) override {
+    this->Change({kKind, request.id()});
   }
 };
 
-class PromoteHandler final : public MemberHandler<MemberPromoteRequest> {
+class MoveLeaderHandler final : public MemberChangeHandler<MoveLeaderRequest> {
  public:
-  using MemberHandler::MemberHandler;
+  using MemberChangeHandler::MemberChangeHandler;
 
  private:
-  void OnRequest(MemberPromoteRequest request, std::string_view) override {
-    if (const absl::Status known = CheckMember(request.id()); !known.ok()) return Fail(known);
-    Fail(absl::FailedPreconditionError("etcdserver: can only promote a learner member"));
+  void OnRequest(MoveLeaderRequest request, std::string_view) override {
+    if (request.targetid() == 0) return Fail(Refuse(Refusal::kBadTransferee));
+    Change({MemberChange::Kind::kMoveLeader, request.targetid()});
   }
+
+  void OnChanged(const Membership&) override { AnswerEmpty(absl::OkStatus()); }
 };
+
+using MemberRemoveHandler = MemberByIdHandler<MemberRemoveRequest, MemberChange::Kind::kRemove>;
+using MemberPromoteHandler = MemberByIdHandler<MemberPromoteRequest, MemberChange::Kind::kPromote>;
 
 }  // namespace
 
 std::vector<Method> ClusterMethods() {
   constexpr std::string_view kService = "etcdserverpb.Cluster";
+  constexpr Venue kLeader = Venue::kLeader;
   return {
-      Method::Of<ListHandler, AnyUser>(kService, "MemberList", {"/v3/cluster/member/list"}),
-      Method::Of<UpdateHandler, RootOnly>(kService, "MemberUpdate", {"/v3/cluster/member/update"}),
-      Method::Of<RemoveHandler, RootOnly>(kService, "MemberRemove", {"/v3/cluster/member/remove"}),
-      Method::Of<PromoteHandler, RootOnly>(kService, "MemberPromote",
-                                           {"/v3/cluster/member/promote"})};
+      Method::Of<MemberListHandler, AnyUser>(kService, "MemberList", {"/v3/cluster/member/list"}),
+      Method::Of<MemberAddHandler, RootOnly>(kService, "MemberAdd", {"/v3/cluster/member/add"},
+                                             kLeader),
+      Method::Of<MemberUpdateHandler, RootOnly>(kService, "MemberUpdate",
+                                                {"/v3/cluster/member/update"}, kLeader),
+      Method::Of<MemberRemoveHandler, RootOnly>(kService, "MemberRemove",
+                                                {"/v3/cluster/member/remove"}, kLeader),
+      Method::Of<MemberPromoteHandler, RootOnly>(kService, "MemberPromote",
+                                                 {"/v3/cluster/member/promote"}, kLeader),
+      Method::Of<MoveLeaderHandler, RootOnly>(kMaintenanceService, "MoveLeader",
+                                              {"/v3/maintenance/transfer-leadership"}, kLeader)};
 }
 
 }  // namespace watchkv::api

@@ -3,7 +3,6 @@
 #include <string>
 
 #include "base/worker_pool.h"
-#include "etcd/cluster.pb.h"
 #include "net/budget.h"
 #include "node/proposer.h"
 #include "observe/coordinator.h"
@@ -17,7 +16,6 @@ inline constexpr const char* kEtcdVersion = "3.7.0";
 
 // What the services take from the server's configuration.
 struct Settings {
-  etcdserverpb::Member member;
   std::size_t max_request_bytes;
   int max_txn_ops;
   // Zero: none.
@@ -31,6 +29,10 @@ class Gate;
 
 // What the services of one network thread work with.
 struct Context {
+  // Tells this store from any other, and from what was in its folder before a wipe. It is known
+  // after a read barrier.
+  std::uint64_t store_id() const { return standing.members->store_id(); }
+
   const Settings& settings;
   net::EventLoop& loop;
   net::Budget& budget;
@@ -39,12 +41,12 @@ struct Context {
   WorkerPool& readers;
   WorkerPool& hashers;
   watch::Hub& hub;
-  const node::Node& node;
+  node::Node& node;
   node::Proposer proposer;
   observe::Coordinator& coordinator;
 
-  // Tells this store from any other, and from what was in its folder before a wipe.
-  std::uint64_t store_id;
+  // The Router keeps these two up to date.
+  node::Standing standing;
   // A response header without its revision, encoded.
   std::string origin;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "replication/membership.h"
 #include "state/machine.h"
 #include "state/policy.h"
 #include "state/reply_size.h"
@@ -121,6 +122,32 @@ absl::Status ForClient(const absl::Status& status) {
       return absl::FailedPreconditionError("etcdserver: permission is not granted to the role");
     case Refusal::kTooManyAccounts:
       return TooMany("users, roles, or permissions of one role", state::kMaxAccounts);
+    case Refusal::kNoLeader:
+      return absl::UnavailableError("etcdserver: no leader");
+    case Refusal::kNotLeader:
+      return absl::FailedPreconditionError("etcdserver: not leader");
+    case Refusal::kLeaderChanged:
+      return absl::UnavailableError("etcdserver: leader changed");
+    case Refusal::kTimedOut:
+      return absl::UnavailableError("etcdserver: request timed out");
+    case Refusal::kNoMember:
+      return absl::NotFoundError("etcdserver: member not found");
+    case Refusal::kPeerUrlsTaken:
+      return absl::FailedPreconditionError("etcdserver: Peer URLs already exists");
+    case Refusal::kTooManyMembers:
+      return TooMany("members", replication::kMaxMembers);
+    case Refusal::kNotLearner:
+      return absl::FailedPreconditionError("etcdserver: can only promote a learner member");
+    case Refusal::kLearnerBehind:
+      return absl::FailedPreconditionError(
+          "etcdserver: can only promote a learner member which is in sync with leader");
+    case Refusal::kQuorumAtRisk:
+      return absl::UnavailableError("etcdserver: unhealthy cluster");
+    case Refusal::kLastVoter:
+      return absl::FailedPreconditionError(
+          "etcdserver: re-configuration failed due to not enough started members");
+    case Refusal::kBadTransferee:
+      return absl::FailedPreconditionError("etcdserver: bad leader transferee");
     case Refusal::kWouldWait:
       break;
   }

@@ -51,6 +51,12 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   void OnDrain() override { Fail(Refuse(Refusal::kStopping)); }
 
  private:
+  Freshness FreshnessOf(const RequestType& request) const override {
+    return request.has_create_request() && request.create_request().start_revision() == 0
+               ? Freshness::kPreferred
+               : Freshness::kAsItIs;
+  }
+
   void OnRequest(etcdserverpb::WatchRequest request, std::string_view) override {
     if (request.has_create_request()) Create(request.create_request());
     if (request.has_cancel_request()) Cancel(request.cancel_request().watch_id());
@@ -66,7 +72,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
 
   // Each request adds a response, so a client that does not read must not get to send more.
   void PushBack() {
-    if (!call_.writable()) call_.PauseReading();
+    if (!call_.writable()) SetPaused(true);
   }
 
   void RefuseCreate(std::string reason) {
@@ -146,7 +152,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
 
   void OnReady() override {
     CancelForbidden();
-    call_.ResumeReading();
+    SetPaused(false);
   }
 
   // Once it is not, it hears nothing more until CancelForbidden has had its turn.
@@ -184,7 +190,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     wire::AppendNumber(response, etcdserverpb::WatchResponse::kFragmentFieldNumber, more);
     Send(std::move(response), watcher.id, changes.back()->id.revision);
     // An answer to a request must not come between two fragments.
-    if (more) call_.PauseReading();
+    if (more) SetPaused(true);
   }
 
   void SendMark(const Watcher& watcher, watch::Mark mark) override {

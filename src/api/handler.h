@@ -8,6 +8,7 @@
 #include "api/context.h"
 #include "api/errors.h"
 #include "api/gate.h"
+#include "api/held_requests.h"
 #include "base/wire.h"
 #include "net/call.h"
 
@@ -35,13 +36,16 @@ class Handler : public net::CallHandler, public Gate::Follower {
                                       Request::descriptor()->full_name() +
                                       ", or nested more than 300 levels deep"));
     }
-    Serve(std::move(request), encoded);
+    const Freshness freshness = context_.node.alone() ? Freshness::kAsItIs : FreshnessOf(request);
+    if (freshness != Freshness::kAsItIs || holds_requests()) return Hold(encoded, freshness);
+    Serve(std::move(request), encoded, /*fresh=*/context_.node.alone());
   }
 
   void OnPolicyChange() override { StillAllowed(); }
 
  protected:
   virtual void OnRequest(Request request, std::string_view encoded) = 0;
+  virtual Freshness FreshnessOf(const Request&) const { return Freshness::kRequired; }
   virtual void OnDenied(const absl::Status& why) { Fail(why); }
   // What a ticket must be for, to be accepted here.
   virtual std::string ScopeOf(const Request&) const { return {}; }
@@ -55,9 +59,27 @@ class Handler : public net::CallHandler, public Gate::Follower {
     Request request;
     if (!call_.open() || !wire::Parse(request_, request)) return false;
     const std::uint64_t era = gate().era();
-    if (!Allows(gate().Recall(call_, ScopeOf(request)), request)) return false;
+    const Rights rights = gate().Recall(call_, ScopeOf(request));
+    if (!Permits(rights, request)) {
+      OnDenied(rights.refusal());
+      return false;
+    }
     era_ = era;
     return true;
+  }
+
+  // For a question that people also ask of a member that has no leader, and is then not kept
+  // waiting.
+  Freshness FreshIfLed() const {
+    return context_.standing.leader != 0 ? Freshness::kPreferred : Freshness::kAsItIs;
+  }
+
+  // Some requests have yet to reach OnRequest.
+  bool holds_requests() const { return held_ && !held_->empty(); }
+  // While paused, none does, and flow control pushes back on the client.
+  void SetPaused(bool paused) {
+    if (held_) return held_->SetPaused(paused);
+    paused ? call_.PauseReading() : call_.ResumeReading();
   }
 
   // Whether to keep the request for that. A stream of requests has each checked as it comes.
@@ -191,11 +213,24 @@ class Handler : public net::CallHandler, public Gate::Follower {
   net::Call& call_;
 
  private:
+  void Hold(std::string_view encoded, Freshness freshness) {
+    if (!held_) {
+      held_ = std::make_unique<HeldRequests>(context_, call_, [this](std::string_view released) {
+        Request request;
+        if (wire::Parse(released, request)) Serve(std::move(request), released, /*fresh=*/true);
+      });
+    }
+    held_->Add(encoded, freshness);
+  }
+
   // The one check that every request passes, by whatever route it came.
-  void Serve(Request request, std::string_view encoded) {
+  void Serve(Request request, std::string_view encoded, bool fresh) {
     era_ = gate().era();
     const Rights rights = gate().Admit(call_, ScopeOf(request));
-    if (!Allows(rights, request)) return;
+    if (!Permits(rights, request)) {
+      // The user or the permission may have been made a moment ago, through another member.
+      return fresh ? OnDenied(rights.refusal()) : Hold(encoded, Freshness::kPreferred);
+    }
     user_ = rights.user() ? rights.user()->row.id() : 0;
     request_ = encoded;
     OnRequest(std::move(request), encoded);
@@ -204,10 +239,8 @@ class Handler : public net::CallHandler, public Gate::Follower {
     request_ = kept_.assign(encoded);
   }
 
-  bool Allows(const Rights& rights, const Request& request) {
-    if (rights.unlimited() || access_(rights, request)) return true;
-    OnDenied(rights.refusal());
-    return false;
+  bool Permits(const Rights& rights, const Request& request) const {
+    return rights.unlimited() || access_(rights, request);
   }
 
   Access<Request> access_ = RootOnly;
@@ -219,6 +252,7 @@ class Handler : public net::CallHandler, public Gate::Follower {
   std::string kept_;
   bool rechecks_ = false;
   bool following_ = false;
+  std::unique_ptr<HeldRequests> held_;
 };
 
 // For a method whose client sends exactly one `Request`.

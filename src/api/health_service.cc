@@ -15,7 +15,8 @@ bool IsKnown(const std::string& service) {
 }
 
 Health HealthOf(const Context& context) {
-  return context.node.failed() ? HealthCheckResponse::NOT_SERVING : HealthCheckResponse::SERVING;
+  const bool well = !context.node.failed() && !context.standing.cut_off;
+  return well ? HealthCheckResponse::SERVING : HealthCheckResponse::NOT_SERVING;
 }
 
 std::string Encode(Health health) {
@@ -29,6 +30,8 @@ class CheckHandler final : public SingleRequestHandler<HealthCheckRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(HealthCheckRequest request, std::string_view) override {
     if (!IsKnown(request.service())) return Fail(absl::NotFoundError("unknown service"));
     Answer(Encode(HealthOf(context_)));
@@ -45,6 +48,8 @@ class HealthWatchHandler final : public SingleRequestHandler<HealthCheckRequest>
   }
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(HealthCheckRequest request, std::string_view) override {
     if (IsKnown(request.service())) return Report();
     call_.Send(Encode(HealthCheckResponse::SERVICE_UNKNOWN));

@@ -16,11 +16,29 @@ using etcdserverpb::TxnRequest;
 using internal::Command;
 using state::Reply;
 
+Freshness FreshnessOfRead(bool serializable) {
+  return serializable ? Freshness::kAsItIs : Freshness::kRequired;
+}
+
+// As in etcd, a transaction is if all its operations are.
+bool IsSerializable(const TxnRequest& request) {
+  const auto allows = [](const etcdserverpb::RequestOp& op) {
+    return op.request_range().serializable();
+  };
+  return request.success_size() + request.failure_size() > 0 &&
+         std::ranges::all_of(request.success(), allows) &&
+         std::ranges::all_of(request.failure(), allows);
+}
+
 class RangeHandler final : public ReadsInTurn<SingleRequestHandler<RangeRequest>> {
  public:
   using ReadsInTurn::ReadsInTurn;
 
  private:
+  Freshness FreshnessOf(const RequestType& request) const override {
+    return FreshnessOfRead(request.serializable());
+  }
+
   void OnRequest(RangeRequest request, std::string_view) override {
     if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
     AnswerInTurn(std::move(request));
@@ -38,6 +56,10 @@ class RangeStreamHandler final : public SingleRequestHandler<RangeRequest> {
   }
 
  private:
+  Freshness FreshnessOf(const RequestType& request) const override {
+    return FreshnessOfRead(request.serializable());
+  }
+
   void OnRequest(RangeRequest request, std::string_view) override {
     if (const absl::Status valid = Validate(request); !valid.ok()) return Fail(valid);
     if (!state::InKeyOrder(request)) {
@@ -72,6 +94,8 @@ class WriteHandler : public SingleRequestHandler<Request> {
   using SingleRequestHandler<Request>::SingleRequestHandler;
 
  protected:
+  Freshness FreshnessOf(const Request&) const override { return Freshness::kAsItIs; }
+
   virtual void OnOutcome(Result<Reply> outcome) { this->Answer(std::move(outcome)); }
 
   void Write(std::string_view encoded, Growth growth) {
@@ -104,6 +128,11 @@ class TxnHandler final : public ReadsInTurn<WriteHandler<TxnRequest, Command::kT
   using ReadsInTurn::ReadsInTurn;
 
  private:
+  Freshness FreshnessOf(const RequestType& request) const override {
+    return state::IsReadOnly(request) ? FreshnessOfRead(IsSerializable(request))
+                                      : Freshness::kAsItIs;
+  }
+
   void OnRequest(TxnRequest request, std::string_view encoded) override {
     const absl::Status valid = Validate(request, context_.settings.max_txn_ops);
     if (!valid.ok()) return Fail(valid);

@@ -29,11 +29,16 @@ class GrantHandler final : public SingleRequestHandler<LeaseGrantRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(LeaseGrantRequest request, std::string_view) override {
     if (request.ttl() > kLongestTtl) return Fail(Refuse(Refusal::kLeaseTooLong));
     internal::Lease lease;
     lease.set_id(request.id() != 0 ? request.id() : NewLeaseId());
-    lease.set_ttl_seconds(std::max(request.ttl(), kShortestTtl));
+    // As in etcd, a lease outlasts an election.
+    const auto election_ms = static_cast<std::int64_t>(context_.node.timing().election);
+    lease.set_ttl_seconds(
+        std::max({request.ttl(), kShortestTtl, (3 * election_ms / 2 + 999) / 1000}));
     Submit(Command::kGrant, lease.SerializeAsString(), Growth::kMayGrow,
            [this, id = lease.id(), ttl = lease.ttl_seconds()](Result<Reply> reply) {
              using Response = etcdserverpb::LeaseGrantResponse;
@@ -50,6 +55,8 @@ class RevokeHandler final : public SingleRequestHandler<LeaseRevokeRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(LeaseRevokeRequest request, std::string_view) override {
     internal::EndLease command;
     command.set_id(request.id());
@@ -88,7 +95,7 @@ class KeepAliveHandler final : public Handler<LeaseKeepAliveRequest> {
     Coordinate([id = request.id(), done = std::move(done)](Coordinator& coordinator) mutable {
       coordinator.leases().Renew(id, std::move(done));
     });
-    if (renewals_.size() >= kMostUnansweredRenewals) call_.PauseReading();
+    if (renewals_.size() >= kMostUnansweredRenewals) SetPaused(true);
   }
 
   void SendAnswers() {
@@ -101,8 +108,9 @@ class KeepAliveHandler final : public Handler<LeaseKeepAliveRequest> {
       call_.Send(WithHeader(std::move(reply)));
       ++answered_;
     }
-    if (renewals_.empty() && request_ended_) return call_.Finish(absl::OkStatus());
-    if (renewals_.size() <= kMostUnansweredRenewals / 2) call_.ResumeReading();
+    if (renewals_.empty() && request_ended_ && !holds_requests())
+      return call_.Finish(absl::OkStatus());
+    if (renewals_.size() <= kMostUnansweredRenewals / 2) SetPaused(false);
   }
 
   std::deque<Renewal> renewals_;
@@ -175,12 +183,14 @@ std::vector<Method> LeaseMethods() {
   return {Method::Of<GrantHandler, AnyUser>(kService, "LeaseGrant", {"/v3/lease/grant"}),
           Method::Of<RevokeHandler, WritesLeasedKeys>(kService, "LeaseRevoke",
                                                       {"/v3/lease/revoke", "/v3/kv/lease/revoke"}),
-          Method::Of<KeepAliveHandler, WritesLeasedKeys>(kService, "LeaseKeepAlive",
-                                                         {"/v3/lease/keepalive"}),
+          Method::Of<KeepAliveHandler, WritesLeasedKeys>(
+              kService, "LeaseKeepAlive", {"/v3/lease/keepalive"}, Venue::kLeaderRepeatable),
           Method::Of<TimeToLiveHandler, ReadsAskedKeys>(
-              kService, "LeaseTimeToLive", {"/v3/lease/timetolive", "/v3/kv/lease/timetolive"}),
-          Method::Of<LeasesHandler, ReadsAllLeasedKeys>(
-              kService, "LeaseLeases", {"/v3/lease/leases", "/v3/kv/lease/leases"})};
+              kService, "LeaseTimeToLive", {"/v3/lease/timetolive", "/v3/kv/lease/timetolive"},
+              Venue::kLeaderRepeatable),
+          Method::Of<LeasesHandler, ReadsAllLeasedKeys>(kService, "LeaseLeases",
+                                                        {"/v3/lease/leases", "/v3/kv/lease/leases"},
+                                                        Venue::kLeaderRepeatable)};
 }
 
 }  // namespace watchkv::api

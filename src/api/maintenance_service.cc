@@ -21,6 +21,8 @@ class AlarmHandler final : public SingleRequestHandler<AlarmRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return FreshIfLed(); }
+
   void OnRequest(AlarmRequest request, std::string_view) override {
     if (!AlarmRequest::AlarmAction_IsValid(request.action()) ||
         !AlarmType_IsValid(request.alarm())) {
@@ -57,6 +59,8 @@ class StatusHandler final : public SingleRequestHandler<etcdserverpb::StatusRequ
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(etcdserverpb::StatusRequest, std::string_view) override {
     AnswerNow(StatusOf(context_));
   }
@@ -67,6 +71,8 @@ class DefragmentHandler final : public SingleRequestHandler<etcdserverpb::Defrag
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(etcdserverpb::DefragmentRequest, std::string_view) override {
     context_.store.compactor().Wake(FromAnyThread([this](const absl::Status& done) {
                                       done.ok() ? AnswerNow(etcdserverpb::DefragmentResponse())
@@ -83,6 +89,8 @@ class HashHandler final : public SingleRequestHandler<Request> {
   using SingleRequestHandler<Request>::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const Request&) const override { return this->FreshIfLed(); }
+
   static constexpr bool kByRevision = std::is_same_v<Request, etcdserverpb::HashKVRequest>;
 
   void OnRequest(Request request, std::string_view) override {
@@ -102,19 +110,6 @@ class HashHandler final : public SingleRequestHandler<Request> {
   }
 };
 
-class MoveLeaderHandler final : public SingleRequestHandler<etcdserverpb::MoveLeaderRequest> {
- public:
-  using SingleRequestHandler::SingleRequestHandler;
-
- private:
-  void OnRequest(etcdserverpb::MoveLeaderRequest request, std::string_view) override {
-    // A lone member can hand over only to itself.
-    AnswerEmpty(request.targetid() == context_.settings.member.id()
-                    ? absl::OkStatus()
-                    : absl::FailedPreconditionError("etcdserver: bad leader transferee"));
-  }
-};
-
 bool OnlyListsAlarms(const Rights& rights, const AlarmRequest& request) {
   return rights.signed_in() && request.action() == AlarmRequest::GET;
 }
@@ -124,7 +119,8 @@ bool OnlyListsAlarms(const Rights& rights, const AlarmRequest& request) {
 etcdserverpb::StatusResponse StatusOf(const Context& context) {
   // Tools divide by the sizes, and an empty store does take a few pages.
   constexpr std::uint64_t kEmptyStoreBytes = 20 << 10;
-  const node::Replica& replica = context.replica;
+  node::Replica& replica = context.replica;
+  const node::Standing standing = context.node.standing();
   const store::Usage usage = context.store.usage();
   etcdserverpb::StatusResponse status;
   status.set_version(kEtcdVersion);
@@ -133,11 +129,14 @@ etcdserverpb::StatusResponse StatusOf(const Context& context) {
   status.set_dbsizeinuse(static_cast<std::int64_t>(kEmptyStoreBytes + usage.retained_bytes));
   status.set_dbsize(status.dbsizeinuse() + static_cast<std::int64_t>(usage.wasted_bytes));
   status.set_dbsizequota(static_cast<std::int64_t>(context.settings.quota_bytes));
-  status.set_leader(replica.identity().member_id());
-  status.set_raftterm(replica.term());
-  status.set_raftindex(replica.applied_index());
-  status.set_raftappliedindex(status.raftindex());
+  status.set_leader(standing.leader);
+  status.set_islearner(standing.IsLearner(context.node.id()));
+  status.set_raftterm(standing.term);
+  status.set_raftappliedindex(replica.stats().applied_index);
+  status.set_raftindex(std::max(replica.stats().commit_index.load(), status.raftappliedindex()));
   status.mutable_downgradeinfo();
+  if (standing.leader == 0)
+    status.add_errors(std::string(ForClient(Refuse(Refusal::kNoLeader)).message()));
   for (const internal::Alarm& alarm : node::ActiveAlarms(replica)) {
     status.add_errors(fmt::format("memberID:{} alarm:{} ", alarm.member().memberid(),
                                   AlarmType_Name(alarm.member().alarm())));
@@ -156,9 +155,7 @@ std::vector<Method> MaintenanceMethods() {
       Method::Of<HashHandler<etcdserverpb::HashRequest>, RootOnly>(kMaintenanceService, "Hash",
                                                                    {"/v3/maintenance/hash"}),
       Method::Of<HashHandler<etcdserverpb::HashKVRequest>, RootOnly>(kMaintenanceService, "HashKV",
-                                                                     {"/v3/maintenance/hashkv"}),
-      Method::Of<MoveLeaderHandler, RootOnly>(kMaintenanceService, "MoveLeader",
-                                              {"/v3/maintenance/transfer-leadership"})};
+                                                                     {"/v3/maintenance/hashkv"})};
 }
 
 }  // namespace watchkv::api

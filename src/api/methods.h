@@ -7,6 +7,8 @@
 #include "api/access.h"
 #include "api/context.h"
 #include "api/gate.h"
+#include "api/relay.h"
+#include "api/stream_roll.h"
 #include "net/call.h"
 
 namespace google::protobuf {
@@ -20,11 +22,20 @@ inline constexpr std::string_view kMaintenanceService = "etcdserverpb.Maintenanc
 inline constexpr std::string_view kNativeService = "watchkv.v1.WatchKV";
 inline constexpr std::string_view kObserverService = "watchkv.v1.Observers";
 
+// Which member serves a call.
+enum class Venue {
+  kHere,
+  // It needs the leader's clocks, queues or say. Any other member relays it.
+  kLeader,
+  // The same, and each request has one response and is harmless to repeat with the next leader.
+  kLeaderRepeatable,
+};
+
 struct Method {
   template <typename HandlerType, Access<typename HandlerType::RequestType> kAccess>
   static Method Of(std::string_view service, std::string_view name,
-                   std::vector<std::string_view> http_paths = {}) {
-    return {service, name, std::move(http_paths),
+                   std::vector<std::string_view> http_paths = {}, Venue venue = Venue::kHere) {
+    return {service, name, std::move(http_paths), venue,
             [](Context& context, net::Call& call) -> std::unique_ptr<net::CallHandler> {
               auto handler = std::make_unique<HandlerType>(context, call);
               handler->set_access(kAccess);
@@ -32,11 +43,15 @@ struct Method {
             }};
   }
 
+  // As gRPC calls it.
+  std::string path() const;
+
   // The full name, as in the .proto.
   std::string_view service;
   std::string_view name;
   // Where the JSON gateway serves it.
   std::vector<std::string_view> http_paths;
+  Venue venue;
   std::unique_ptr<net::CallHandler> (*open)(Context&, net::Call&);
   // Filled in by AllMethods.
   const google::protobuf::MethodDescriptor* descriptor = nullptr;
@@ -44,6 +59,8 @@ struct Method {
 
 // Everything that the server answers.
 const std::vector<Method>& AllMethods();
+// By path. Null if there is none.
+const Method* FindMethod(std::string_view path);
 // Their services, sorted.
 std::vector<std::string> AllServices();
 
@@ -72,7 +89,8 @@ etcdserverpb::StatusResponse StatusOf(const Context& context);
 // Opens one loop's calls from the table, and counts them.
 class Router final : public net::Router {
  public:
-  explicit Router(Context context) : context_(std::move(context)), stats_(AllMethods().size()) {
+  Router(Context context, std::size_t loop_number)
+      : context_(std::move(context)), relay_(context_, loop_number), stats_(AllMethods().size()) {
     context_.gate = &gate_;
   }
 
@@ -81,7 +99,11 @@ class Router final : public net::Router {
   // `method` is a row of AllMethods.
   std::unique_ptr<net::CallHandler> Open(const Method& method, net::Call& call);
 
+  void SetStanding(node::Standing standing);
+
+  Context& context() { return context_; }
   const Context& context() const { return context_; }
+  Relay& relay() { return relay_; }
   Gate& gate() { return gate_; }
   const net::MethodStats& stats(const Method& method) const { return stats_[RowOf(method)]; }
 
@@ -90,6 +112,11 @@ class Router final : public net::Router {
 
   Context context_;
   Gate gate_{context_};
+  Relay relay_;
+  // Streams that would go silent on a member that is cut off.
+  StreamRoll need_leader_;
+  // Streams that are a leader's to serve, and were not relayed because this member was alone.
+  StreamRoll need_solitude_;
   std::vector<net::MethodStats> stats_;
 };
 

@@ -98,7 +98,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
       Fail(absl::AbortedError("watchkv: the sync watcher was evicted: " + reason));
     });
     Coordinate([session, on_end = std::move(on_end)](observe::Coordinator& coordinator) mutable {
-      coordinator.sessions().AwaitEnd(session, std::move(on_end));
+      coordinator.roll().AwaitEnd(session, std::move(on_end));
     });
   }
 
@@ -111,7 +111,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
     rest.set_more(more);
     if (type != WatchResponse::RESET) rest.set_revision(next.revision - 1);
     v1::Cursor& cursor = *rest.mutable_cursor();
-    cursor.set_store_id(context_.store_id);
+    cursor.set_store_id(context_.store_id());
     cursor.set_revision(next.revision);
     cursor.set_index(next.index);
     cursor.set_in_snapshot(watcher.snapshot != nullptr);
@@ -139,7 +139,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
       hold = state::HoldToken::ForSnapshot(watcher.session).ToString();
       Coordinate(
           [session = watcher.session, count = records.size()](observe::Coordinator& coordinator) {
-            coordinator.sessions().NoteSnapshotKeys(session, count);
+            coordinator.roll().AddSnapshotKeys(session, count);
           });
     }
     std::string events;

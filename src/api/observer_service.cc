@@ -86,8 +86,8 @@ std::vector<Method> ObserverMethods() {
                                                      {"/watchkv/v1/observers/create"}),
           Method::Of<DeleteObserverHandler, UsesTheObserver>(kObserverService, "Delete",
                                                              {"/watchkv/v1/observers/delete"}),
-          Method::Of<ListObserversHandler, AnyUser>(kObserverService, "List",
-                                                    {"/watchkv/v1/observers/list"})};
+          Method::Of<ListObserversHandler, AnyUser>(
+              kObserverService, "List", {"/watchkv/v1/observers/list"}, Venue::kLeaderRepeatable)};
 }
 
 }  // namespace watchkv::api

@@ -71,6 +71,8 @@ class ReflectionHandler final : public Handler<Request> {
   void OnDrain() override { Fail(Refuse(Refusal::kStopping)); }
 
  private:
+  Freshness FreshnessOf(const Request&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(Request request, std::string_view) override {
     call_.Send(Reflect(request).SerializeAsString());
     if (!call_.writable()) call_.PauseReading();

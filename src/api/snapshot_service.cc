@@ -31,6 +31,8 @@ class SnapshotHandler final : public SingleRequestHandler<etcdserverpb::Snapshot
   void OnDrain() override { End(Refuse(Refusal::kStopping)); }
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kPreferred; }
+
   void OnRequest(etcdserverpb::SnapshotRequest, std::string_view) override {
     counted_ = true;
     if (++under_way > kMostAtOnce) {
@@ -39,8 +41,8 @@ class SnapshotHandler final : public SingleRequestHandler<etcdserverpb::Snapshot
     }
     using Begun = Result<std::shared_ptr<backup::Dump>>;
     OffThread(
-        [&context = context_]() -> Begun {
-          return backup::Dump::Begin(context.replica.database(), context.store, context.store_id,
+        [&context = context_, store_id = context_.store_id()]() -> Begun {
+          return backup::Dump::Begin(context.replica.database(), context.store, store_id,
                                      node::UnixMilliseconds());
         },
         [this](Begun dump) {

@@ -23,6 +23,8 @@ class AcknowledgeHandler final : public SingleRequestHandler<v1::AcknowledgeRequ
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(v1::AcknowledgeRequest request, std::string_view encoded) override {
     const auto token = state::HoldToken::Parse(request.hold());
     if (!token.ok()) return Fail(token.status());
@@ -84,6 +86,8 @@ class DetachHandler final : public SingleRequestHandler<v1::DetachRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(v1::DetachRequest request, std::string_view) override {
     internal::EndSession command;
     command.set_id(request.session());
@@ -102,9 +106,9 @@ bool OwnsTheSession(const Rights& rights, const Request& request) {
 std::vector<Method> SyncMethods() {
   return {
       Method::Of<AcknowledgeHandler, AsPermitted>(kNativeService, "Acknowledge",
-                                                  {"/watchkv/v1/acknowledge"}),
-      Method::Of<KeepSessionHandler, OwnsTheSession>(kNativeService, "KeepAlive",
-                                                     {"/watchkv/v1/keepalive"}),
+                                                  {"/watchkv/v1/acknowledge"}, Venue::kLeader),
+      Method::Of<KeepSessionHandler, OwnsTheSession>(
+          kNativeService, "KeepAlive", {"/watchkv/v1/keepalive"}, Venue::kLeaderRepeatable),
       Method::Of<DetachHandler, OwnsTheSession>(kNativeService, "Detach", {"/watchkv/v1/detach"})};
 }
 

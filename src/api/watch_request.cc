@@ -82,7 +82,7 @@ Result<std::unique_ptr<watch::Watcher>> MakeWatcher(const WatchRequest& request,
   const v1::Cursor& cursor = request.resume();
   const ChangeId start{request.start_revision()};
   if (request.has_resume()) {
-    WATCHKV_RETURN_IF_ERROR(ValidateCursor(cursor, context.store_id, current));
+    WATCHKV_RETURN_IF_ERROR(ValidateCursor(cursor, context.store_id(), current));
     watcher->next = std::max(start, {cursor.revision(), cursor.index()});
   } else {
     watcher->next = start.revision != 0 ? start : ChangeId{current + 1};

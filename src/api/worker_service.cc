@@ -124,6 +124,8 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
+  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+
   void OnRequest(v1::CompleteRequest request, std::string_view) override {
     if (request.completions_size() > static_cast<int>(kLargestBatch)) {
       return Fail(
@@ -212,9 +214,9 @@ bool UsesTheClaims(const Rights& rights, const v1::CompleteRequest& request) {
 
 std::vector<Method> WorkerMethods() {
   return {Method::Of<WorkHandler, UsesTheObserver>(kObserverService, "Work",
-                                                   {"/watchkv/v1/observers/work"}),
-          Method::Of<CompleteHandler, UsesTheClaims>(kObserverService, "Complete",
-                                                     {"/watchkv/v1/observers/complete"})};
+                                                   {"/watchkv/v1/observers/work"}, Venue::kLeader),
+          Method::Of<CompleteHandler, UsesTheClaims>(
+              kObserverService, "Complete", {"/watchkv/v1/observers/complete"}, Venue::kLeader)};
 }
 
 }  // namespace watchkv::api

@@ -58,6 +58,20 @@ enum class Refusal : char {
   kRoleNotGranted,
   kPermissionNotGranted,
   kTooManyAccounts,
+  // Nothing was done, and nothing will be.
+  kNoLeader,
+  kNotLeader,
+  // For these two, a write may or may not take effect.
+  kLeaderChanged,
+  kTimedOut,
+  kNoMember,
+  kPeerUrlsTaken,
+  kTooManyMembers,
+  kNotLearner,
+  kLearnerBehind,
+  kQuorumAtRisk,
+  kLastVoter,
+  kBadTransferee,
   // A read that was told not to wait would have had to. Never reaches a client.
   kWouldWait,
 };

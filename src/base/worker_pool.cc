@@ -20,15 +20,30 @@ void WorkerPool::Submit(Task job) {
   wake_.notify_one();
 }
 
+void WorkerPool::Pause() {
+  std::unique_lock lock(mutex_);
+  paused_ = true;
+  idle_.wait(lock, [this] { return running_ == 0; });
+}
+
+void WorkerPool::Resume() {
+  const std::lock_guard lock(mutex_);
+  paused_ = false;
+  wake_.notify_all();
+}
+
 void WorkerPool::Work() {
+  std::unique_lock lock(mutex_);
   while (true) {
-    std::unique_lock lock(mutex_);
-    wake_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
+    wake_.wait(lock, [this] { return stopping_ || (!paused_ && !jobs_.empty()); });
     if (stopping_) return;
     Task job = std::move(jobs_.front());
     jobs_.pop_front();
+    ++running_;
     lock.unlock();
-    job();
+    std::exchange(job, nullptr)();
+    lock.lock();
+    if (--running_ == 0 && paused_) idle_.notify_all();
   }
 }
 

@@ -18,6 +18,9 @@ class WorkerPool {
   ~WorkerPool();
 
   void Submit(Task job);
+  // Pause returns once no job is running, and none starts until Resume.
+  void Pause();
+  void Resume();
 
  private:
   void Work();
@@ -25,6 +28,9 @@ class WorkerPool {
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<Task> jobs_;
+  std::condition_variable idle_;
+  unsigned running_ = 0;
+  bool paused_ = false;
   bool stopping_ = false;
   std::vector<std::jthread> threads_;
 };

@@ -93,6 +93,22 @@ void Declare(CLI::App& app, SnapshotStatusCommand& command, Invocation& invocati
 void Declare(CLI::App& app, SnapshotRestoreCommand& command, Invocation& invocation) {
   AddPath(app, "FILE", command.file, "FILE", "The backup")->required();
   DeclareDestination(app, command.destination);
+  admin::Destination& member = command.destination;
+  app.add_option("--name", member.name, "The member's name in --initial-cluster")
+      ->type_name("NAME");
+  app.add_option("--initial-cluster", member.initial_cluster,
+                 "The members of a new cluster, each restored from this backup")
+      ->type_name("NAME=URL,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--initial-cluster-token", member.initial_cluster_token,
+                 "Tells that cluster from others")
+      ->type_name("TEXT");
+  app.add_option("--initial-advertise-peer-urls", member.initial_advertise_peer_urls,
+                 "Where other members reach this one")
+      ->type_name("URL,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   AddNumber(app, "--bump-revision", command.bump, Revision{0},
             "How far the revision jumps; 0 keeps it, and the history")
       ->default_str("past the old store");

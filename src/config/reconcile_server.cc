@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/log.h"
 #include "config/reconcile.h"
@@ -44,30 +43,24 @@ absl::Status SetRetention(const Setting& setting, bool by_revision, server::Conf
   return absl::OkStatus();
 }
 
-absl::Status SetCluster(const Setting& setting, const List& entries, Options& options) {
+absl::Status SetCluster(const Draft& draft, const Settings& settings, server::Config& config) {
+  config.join_existing = draft.initial_cluster_state == "existing";
   // This is etcd's default, which it takes to mean a lone member of any name.
-  if (setting.text == "default=http://localhost:2380") return absl::OkStatus();
-  List urls;
-  for (const std::string& entry : entries) {
-    const auto [name, url] =
-        std::pair<std::string, std::string>(absl::StrSplit(entry, absl::MaxSplits('=', 1)));
-    if (url.empty()) return setting.Fault("expected NAME=URL, got " + Quoted(entry));
-    if (name != options.server.name) {
-      return setting.Fault(
-          fmt::format("refusing the member {}: watchkv runs as one member, and this one is {}",
-                      Quoted(name), Quoted(options.server.name)));
-    }
-    if (const absl::Status valid = Parse({Type::kUrls}, url).status(); !valid.ok()) {
+  if (config.initial_cluster == List{"default=http://localhost:2380"}) config.initial_cluster = {};
+  for (const std::string& entry : config.initial_cluster) {
+    const Setting& setting = *Find(settings, "initial-cluster");
+    const std::pair<std::string, std::string> parts =
+        absl::StrSplit(entry, absl::MaxSplits('=', 1));
+    if (parts.second.empty()) return setting.Fault("expected NAME=URL, got " + Quoted(entry));
+    if (const absl::Status valid = Parse({Type::kUrls}, parts.second).status(); !valid.ok()) {
       return setting.Fault(std::string(valid.message()));
     }
-    urls.push_back(url);
   }
-  List& advertised = options.server.initial_advertise_peer_urls;
-  if (advertised.empty()) {
-    advertised = urls;
-  } else if (!urls.empty() && !std::ranges::is_permutation(urls, advertised)) {
-    options.warnings.push_back(setting.origin +
-                               " differs from the advertised peer URLs, which win");
+  if (config.election_timeout_ms < 5 * config.heartbeat_interval_ms) {
+    return Invalid(
+        fmt::format("--election-timeout ({} ms) must be at least 5 times "
+                    "--heartbeat-interval ({} ms)",
+                    config.election_timeout_ms, config.heartbeat_interval_ms));
   }
   return absl::OkStatus();
 }
@@ -95,11 +88,6 @@ absl::Status SetResources(const Draft& draft, const Settings& settings, server::
   return absl::OkStatus();
 }
 
-bool HoldsStore(const std::filesystem::path& data_dir) {
-  std::error_code unreadable;
-  return std::filesystem::exists(data_dir / "FORMAT", unreadable);
-}
-
 }  // namespace
 
 absl::Status ReconcileServer(const Draft& draft, const Settings& settings, bool as_etcd,
@@ -119,16 +107,7 @@ absl::Status ReconcileServer(const Draft& draft, const Settings& settings, bool 
   if (const Setting* retention = Find(settings, "auto-compaction-retention")) {
     WATCHKV_RETURN_IF_ERROR(SetRetention(*retention, draft.compaction_mode == "revision", config));
   }
-  if (const Setting* cluster = Find(settings, "initial-cluster")) {
-    WATCHKV_RETURN_IF_ERROR(SetCluster(*cluster, draft.initial_cluster, options));
-  }
-  if (draft.initial_cluster_state == "existing" && !HoldsStore(config.data_dir)) {
-    return Find(settings, "initial-cluster-state")
-        ->Fault(fmt::format("refusing to join a cluster: watchkv runs as one member, and {} holds "
-                            "no store of its own",
-                            Quoted(config.data_dir)));
-  }
-  return absl::OkStatus();
+  return SetCluster(draft, settings, config);
 }
 
 }  // namespace watchkv::config

@@ -10,14 +10,15 @@ using net::TlsOptions;
 using server::Config;
 
 constexpr std::string_view kStorage = "it tunes etcd's storage";
-constexpr std::string_view kPeers = "it concerns a cluster's other members, and there are none";
+constexpr std::string_view kPeers = "it tunes etcd's own protocol between members";
 constexpr std::string_view kPings = "clients may ping at any rate, and the server sends no pings";
 constexpr std::string_view kLeases = "leases always survive a restart, and never expire early";
 constexpr std::string_view kDiagnosis = "it tunes etcd's own diagnostics";
 constexpr std::string_view kV2 = "there is no v2 API";
 constexpr std::string_view kObsolete = "etcd ignores it too";
 
-constexpr std::string_view kNoDiscovery = "watchkv runs as one member, and discovers no others";
+constexpr std::string_view kNoDiscovery =
+    "watchkv discovers no members; name them in --initial-cluster";
 
 template <typename Field>
 void Assign(Field& field, const Value& value) {
@@ -100,13 +101,23 @@ class Table {
     Use("advertise-client-urls", urls_, Into(&Config::advertise_client_urls), "where it listens",
         "Where clients reach this member");
     Use("listen-peer-urls", urls_, Into(&Config::listen_peer_urls), "",
-        "This member's address for peers; a lone member opens no port");
-    Use("initial-advertise-peer-urls", urls_, Into(&Config::initial_advertise_peer_urls), "",
-        "The peer URLs in the member list");
-    Use("initial-cluster", list_, Into(&Draft::initial_cluster), "",
-        "NAME=URL, for this member only");
+        "Where to listen for other members; with none, the server stays alone");
+    Use("initial-advertise-peer-urls", urls_, Into(&Config::initial_advertise_peer_urls),
+        "where it listens", "Where other members reach this one");
+    Use("initial-cluster", list_, Into(&Config::initial_cluster), "this member alone",
+        "NAME=URL for each member, for a new data folder");
     Use("initial-cluster-state", OneOf({"new", "existing"}), Into(&Draft::initial_cluster_state),
-        "new", "With existing, the data folder must hold a store");
+        "new", "With existing, a new data folder joins a cluster that is running");
+    Use("initial-cluster-token", text_, Into(&Config::initial_cluster_token), "etcd-cluster",
+        "Tells a new cluster from others with the same URLs");
+    Use("heartbeat-interval", {Type::kNumber, 1, 10'000}, Into(&Config::heartbeat_interval_ms),
+        "100", "Milliseconds between a leader's heartbeats");
+    Use("election-timeout", {Type::kNumber, 5, 50'000}, Into(&Config::election_timeout_ms), "1000",
+        "Milliseconds without one until an election");
+    Use("snapshot-catchup-bytes", {Type::kSize}, Into(&Config::snapshot_catchup_bytes), "256MiB",
+        "Log to keep for a member that is away; past it, that one gets a checkpoint");
+    Use("force-new-cluster", bool_, Into(&Config::force_new_cluster), "",
+        "Make this member the whole cluster, after the others are lost for good");
     Use("cors", list_, Into(&Config::cors), "", "Origins whose pages may call the server, or *");
     Use("host-whitelist", list_, Into(&Config::host_whitelist), "",
         "More host names that HTTP requests may use, or *");
@@ -217,7 +228,7 @@ class Table {
     Ignore(kStorage, bool_,
            {"?memory-mlock", "experimental-txn-mode-write-with-shared-buffer",
             "experimental-stop-grpc-service-on-defrag", "next-cluster-version-compatible"});
-    Ignore(kPeers, number_, {"heartbeat-interval", "election-timeout", "max-learners"});
+    Ignore(kPeers, number_, {"max-learners"});
     Ignore(kPeers, bool_,
            {"initial-election-tick-advance", "pre-vote", "strict-reconfig-check",
             "experimental-initial-corrupt-check", "experimental-compact-hash-check-enabled"});
@@ -226,7 +237,7 @@ class Table {
         {"raft-read-timeout", "raft-write-timeout", "?corrupt-check-time",
          "?compact-hash-check-time", "?downgrade-check-time", "discovery-dial-timeout",
          "discovery-request-timeout", "discovery-keepalive-time", "discovery-keepalive-timeout"});
-    Ignore(kPeers, text_, {"initial-cluster-token", "discovery-fallback"});
+    Ignore(kPeers, text_, {"discovery-fallback"});
     Ignore(kPings, duration_,
            {"grpc-keepalive-min-time", "grpc-keepalive-interval", "grpc-keepalive-timeout"});
     Ignore("listeners always set SO_REUSEADDR, and never SO_REUSEPORT", bool_,
@@ -267,8 +278,6 @@ class Table {
     Refuse(kNoDiscovery, list_, "", {"discovery-endpoints"});
     Refuse(kNoDiscovery, bool_, "true", {"discovery-insecure-transport"});
     Refuse(kNoDiscovery, bool_, "false", {"discovery-insecure-skip-tls-verify"});
-    Refuse("watchkv cannot rewrite a cluster's membership; restore a snapshot instead", bool_,
-           "false", {"force-new-cluster"});
     Refuse("watchkv is no proxy, and would serve a store of its own", text_, "off", {"proxy"});
   }
 

@@ -19,7 +19,6 @@ struct Draft {
   std::int64_t token_ttl_seconds = 0;
   std::int64_t bcrypt_cost = server.bcrypt_cost;
   std::string compaction_mode;
-  List initial_cluster;
   std::string initial_cluster_state;
   std::int64_t idle_timeout_ns = 0;
 

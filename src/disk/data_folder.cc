@@ -21,6 +21,15 @@ constexpr const char* kFormatAdvice =
     "; if it is watchkv's, copy that file from another data folder of this version, or restore a "
     "backup";
 
+constexpr std::string_view kCheckpointPrefix = "checkpoint-";
+constexpr std::string_view kInstalledPrefix = "store-";
+
+// Such names sort by age. An operator's copy, such as store-old, is none of them.
+bool IsInstalledStore(const std::string& name) {
+  return name.starts_with(kInstalledPrefix) && name.size() == kInstalledPrefix.size() + 16 &&
+         name.find_first_not_of("0123456789abcdef", kInstalledPrefix.size()) == std::string::npos;
+}
+
 }  // namespace
 
 Result<DataFolder> DataFolder::Open(const Path& path) { return Open(path, Purpose::kServe); }
@@ -44,6 +53,9 @@ Result<DataFolder> DataFolder::Open(const Path& path, Purpose purpose) {
   if (has(kFormatFile)) {
     if (to_fill) return folder.Refusal("already holds a store; choose a new or empty folder");
     WATCHKV_RETURN_IF_ERROR(folder.CheckFormat());
+    for (const std::string& name : names) {
+      if (IsInstalledStore(name)) folder.store_name_ = name;
+    }
     // A process killed in MarkReady may have left the name only in the kernel. A power cut would
     // then make the folder fresh again.
     if (purpose == Purpose::kServe) WATCHKV_RETURN_IF_ERROR(folder.lock_.Sync());
@@ -53,7 +65,7 @@ Result<DataFolder> DataFolder::Open(const Path& path, Purpose purpose) {
   } else if (names.empty() || has(kUnfinishedFormatFile) || has(kFillingFormatFile)) {
     if (purpose == Purpose::kRead) return folder.Refusal("holds no store yet");
     WATCHKV_RETURN_IF_ERROR(folder.Prepare());
-  } else if (has("log") && has("store")) {
+  } else if (has("log") && (has("store") || std::ranges::any_of(names, IsInstalledStore))) {
     return folder.Refusal(std::string("has no FORMAT file") + kFormatAdvice);
   } else if (has("member")) {
     return folder.Refusal("is not a watchkv data folder: it looks like etcd's; choose another");
@@ -105,6 +117,34 @@ absl::Status DataFolder::Prepare() {
 absl::Status DataFolder::MarkReady() {
   fresh_ = false;
   return Rename(path_ / marker_, path_ / kFormatFile);
+}
+
+Path DataFolder::incoming_path() const { return path_ / fmt::format("{}in", kCheckpointPrefix); }
+
+Path DataFolder::outgoing_path(std::uint64_t member) const {
+  return path_ / fmt::format("{}for-{:x}", kCheckpointPrefix, member);
+}
+
+absl::Status DataFolder::AdoptIncoming(std::uint64_t index) {
+  store_name_ = fmt::format("{}{:016x}", kInstalledPrefix, index);
+  return Rename(incoming_path(), store_path());
+}
+
+absl::Status DataFolder::RemoveOldStores() const {
+  WATCHKV_ASSIGN_OR_RETURN(const auto names, ListFolder(path_));
+  for (const std::string& name : names) {
+    const bool old = (name == "store" || IsInstalledStore(name)) && name != store_name_;
+    if (old) WATCHKV_RETURN_IF_ERROR(RemoveAll(path_ / name));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DataFolder::RemoveLeftovers() const {
+  WATCHKV_ASSIGN_OR_RETURN(const auto names, ListFolder(path_));
+  for (const std::string& name : names) {
+    if (name.starts_with(kCheckpointPrefix)) WATCHKV_RETURN_IF_ERROR(RemoveAll(path_ / name));
+  }
+  return RemoveOldStores();
 }
 
 absl::Status DataFolder::Refusal(std::string_view why) const {

@@ -24,7 +24,17 @@ class DataFolder {
 
   const Path& path() const { return path_; }
   Path log_path() const { return path_ / "log"; }
-  Path store_path() const { return path_ / "store"; }
+  // Each checkpoint from a leader becomes a store with a new name, and the newest counts.
+  Path store_path() const { return path_ / store_name_; }
+  // For a checkpoint on its way in, and for one on its way to a member.
+  Path incoming_path() const;
+  Path outgoing_path(std::uint64_t member) const;
+
+  // Makes the incoming checkpoint the store, durably. `index` rises from one to the next.
+  absl::Status AdoptIncoming(std::uint64_t index);
+  absl::Status RemoveOldStores() const;
+  // Those, and the checkpoints that were on their way when the last run ended.
+  absl::Status RemoveLeftovers() const;
 
  private:
   DataFolder(Path path, File lock, const char* marker)
@@ -41,6 +51,7 @@ class DataFolder {
   File lock_;
   // What the FORMAT file is called while the folder is fresh.
   const char* marker_;
+  std::string store_name_ = "store";
   bool fresh_ = false;
 };
 

@@ -1,8 +1,10 @@
 #include "disk/database.h"
 
 #include <rocksdb/cache.h>
+#include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/checkpoint.h>
 
 #include <array>
 
@@ -171,11 +173,27 @@ absl::Status Database::Scan(Table table, std::string_view first, Visitor visit) 
 }
 
 std::unique_ptr<Database> Database::Freeze() const {
+  std::unique_ptr<Database> view = Share();
+  view->engine_->snapshot = engine_->db->GetSnapshot();
+  return view;
+}
+
+std::unique_ptr<Database> Database::Share() const {
   auto view = std::make_unique<Engine>();
   view->db = engine_->db;
   view->tables = engine_->tables;
-  view->snapshot = engine_->db->GetSnapshot();
   return std::unique_ptr<Database>(new Database(std::move(view)));
+}
+
+absl::Status Database::Checkpoint(const Path& folder) {
+  rocksdb::Checkpoint* created = nullptr;
+  WATCHKV_RETURN_IF_ERROR(Convert(rocksdb::Checkpoint::Create(engine_->db.get(), &created)));
+  return Convert(std::unique_ptr<rocksdb::Checkpoint>(created)->CreateCheckpoint(folder));
+}
+
+void Database::Abandon() {
+  engine_->db->SetDBOptions({{"avoid_flush_during_shutdown", "true"}}).PermitUncheckedError();
+  rocksdb::CancelAllBackgroundWork(engine_->db.get(), /*wait=*/true);
 }
 
 absl::Status Database::Flush() {

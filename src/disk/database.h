@@ -64,6 +64,13 @@ class Database {
   // deleted since keep their space.
   std::unique_ptr<Database> Freeze() const;
 
+  // Another handle, which keeps the database open.
+  std::unique_ptr<Database> Share() const;
+  // Flushes, and links the files as they are then into a new folder, which is a database too.
+  absl::Status Checkpoint(const Path& folder);
+  // Its folder is about to be removed, or a crash is being imitated: nothing more is written.
+  void Abandon();
+
   absl::Status Flush();
   // Does not wait. A failure shows in the next write.
   void StartFlush();

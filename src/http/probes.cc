@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "api/errors.h"
 #include "http/errors.h"
 #include "node/space_monitor.h"
 
@@ -24,14 +25,18 @@ std::string CheckCorruption(const api::Context& context) {
 }
 
 std::string CheckVoter(const api::Context& context) {
-  return context.settings.member.islearner() ? "the member is a learner" : "";
+  return context.standing.IsLearner(context.node.id()) ? "the member is a learner" : "";
 }
 
 struct Check {
   std::string path() const { return fmt::format("{}/{}", probe, name); }
+  bool IsAskedBy(const net::Target& target) const {
+    return target.path == path() || (target.path == probe && !target.Has("exclude", name));
+  }
 
   std::string_view probe;
   std::string_view name;
+  // Null for the one that is the read barrier.
   std::string (*run)(const api::Context&);
 };
 
@@ -41,19 +46,47 @@ constexpr std::array<Check, 7> kChecks{{
     {"/livez", "log_write", CheckLog},
     {"/readyz", "data_corruption", CheckCorruption},
     {"/readyz", "serializable_read", CheckRead},
-    // A lone member's reads are linearizable as they stand.
-    {"/readyz", "linearizable_read", CheckRead},
+    {"/readyz", "linearizable_read", nullptr},
     {"/readyz", "non_learner", CheckVoter},
     {"/readyz", "log_write", CheckLog},
 }};
 
-std::string WhyUnhealthy(const api::Context& context, const net::Target& target) {
+std::string WhyUnhealthy(const api::Context& context, const net::Target& target,
+                         const std::string& barrier_fault) {
   for (const internal::Alarm& alarm : node::ActiveAlarms(context.replica)) {
     const std::string& name = AlarmType_Name(alarm.member().alarm());
     if (!target.Has("exclude", name)) return "ALARM " + name;
   }
   const std::string log = CheckLog(context);
-  return log.empty() ? CheckRead(context) : log;
+  if (!log.empty()) return log;
+  return barrier_fault.empty() ? CheckRead(context) : barrier_fault;
+}
+
+void Report(const api::Context& context, net::Exchange& exchange, const net::Target& target,
+            const std::string& barrier_fault) {
+  if (target.path == "/health") {
+    const std::string reason = WhyUnhealthy(context, target, barrier_fault);
+    return exchange.Respond(
+        reason.empty() ? 200 : 503, kJson,
+        fmt::format(R"({{"health":"{}","reason":"{}"}})", reason.empty(), reason));
+  }
+  std::string report;
+  bool passed = true;
+  for (const Check& check : kChecks) {
+    if (!check.IsAskedBy(target)) continue;
+    const std::string fault = check.run ? check.run(context) : barrier_fault;
+    passed &= fault.empty();
+    report += fault.empty() ? fmt::format("[+]{} ok\n", check.name)
+                            : fmt::format("[-]{} failed: {}\n", check.name, fault);
+  }
+  if (!passed) return exchange.Respond(503, net::kPlainText, report + "\n");
+  exchange.Respond(200, net::kPlainText, target.Has("verbose") ? report + "ok\n" : "ok\n");
+}
+
+bool NeedsBarrier(const net::Target& target) {
+  if (target.path == "/health") return !target.Has("serializable", "true");
+  return std::ranges::any_of(
+      kChecks, [&target](const Check& check) { return !check.run && check.IsAskedBy(target); });
 }
 
 }  // namespace
@@ -64,25 +97,15 @@ bool IsProbePath(std::string_view path) {
          });
 }
 
-void AnswerProbe(const api::Context& context, net::Exchange& exchange, const net::Target& target) {
-  if (target.path == "/health") {
-    const std::string reason = WhyUnhealthy(context, target);
-    return exchange.Respond(
-        reason.empty() ? 200 : 503, kJson,
-        fmt::format(R"({{"health":"{}","reason":"{}"}})", reason.empty(), reason));
-  }
-  std::string report;
-  bool passed = true;
-  for (const Check& check : kChecks) {
-    const bool included = target.path == check.probe && !target.Has("exclude", check.name);
-    if (!included && target.path != check.path()) continue;
-    const std::string fault = check.run(context);
-    passed &= fault.empty();
-    report += fault.empty() ? fmt::format("[+]{} ok\n", check.name)
-                            : fmt::format("[-]{} failed: {}\n", check.name, fault);
-  }
-  if (!passed) return exchange.Respond(503, net::kPlainText, report + "\n");
-  exchange.Respond(200, net::kPlainText, target.Has("verbose") ? report + "ok\n" : "ok\n");
+void AnswerProbe(api::Context& context, const std::shared_ptr<net::Exchange>& exchange,
+                 const net::Target& target) {
+  if (context.node.alone() || !NeedsBarrier(target)) return Report(context, *exchange, target, "");
+  if (context.standing.leader == 0) return Report(context, *exchange, target, "RAFT NO LEADER");
+  context.proposer.AwaitFresh(
+      [&context, weak = std::weak_ptr(exchange), target](const absl::Status& fresh) {
+        const auto asker = weak.lock();
+        if (asker) Report(context, *asker, target, std::string(api::ForClient(fresh).message()));
+      });
 }
 
 }  // namespace watchkv::http

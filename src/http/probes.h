@@ -10,6 +10,7 @@ namespace watchkv::http {
 // /health, /livez, /readyz, or one check under the last two.
 bool IsProbePath(std::string_view path);
 
-void AnswerProbe(const api::Context& context, net::Exchange& exchange, const net::Target& target);
+void AnswerProbe(api::Context& context, const std::shared_ptr<net::Exchange>& exchange,
+                 const net::Target& target);
 
 }  // namespace watchkv::http

@@ -65,7 +65,7 @@ void Routes::AnswerPage(const std::shared_ptr<net::Exchange>& exchange, const ne
         fmt::format(R"({{"etcdserver":"{0}","etcdcluster":"{0}","storage":"{0}","watchkv":"{1}"}})",
                     api::kEtcdVersion, api::StatusOf(context_.methods.context()).watchkvversion()));
   }
-  if (target.path != "/metrics") return AnswerProbe(context_.methods.context(), *exchange, target);
+  if (target.path != "/metrics") return AnswerProbe(context_.methods.context(), exchange, target);
   // The page needs no login, as in etcd, so it must not tell of observers that a user may not list.
   const bool with_observers = exchange->service().offer == Offer::kMonitoring ||
                               !context_.methods.gate().policy().settings.enabled();

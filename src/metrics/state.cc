@@ -18,20 +18,24 @@ void WriteMember(Page& page, const api::Context& context,
     page.Begin(name, kGauge, help);
     page.Sample(label, 1);
   };
-  const etcdserverpb::Member& member = context.settings.member;
+  const replication::MemberId id = context.node.id();
   fact("etcd_server_version", "The etcd whose API this is.",
        Label("server_version", status.version()));
   fact("etcd_cluster_version", "The same, for the cluster.",
        Label("cluster_version", status.version().substr(0, status.version().rfind('.'))));
   fact("watchkv_build_info", "The version of watchkv.", Label("version", status.watchkvversion()));
-  fact("etcd_server_id", "The member's id.", Label("server_id", fmt::format("{:x}", member.id())));
+  fact("etcd_server_id", "The member's id.", Label("server_id", fmt::format("{:x}", id)));
   // A member whose disk has failed leads nothing, and that is the alert that everyone has.
-  const bool leads = status.leader() == member.id() && !context.node.failed();
-  page.Add("etcd_server_has_leader", kGauge, "Whether there is a leader to take writes.", leads);
-  page.Add("etcd_server_is_leader", kGauge, "Whether this member is the leader.", leads);
-  page.Add("etcd_server_is_learner", kGauge, "Whether it is a learner.", member.islearner());
-  page.Add("etcd_server_leader_changes_seen_total", kCounter,
-           "Leaders since the start. A lone member has only ever itself.", 1);
+  const replication::MemberId leader = context.node.failed() ? 0 : status.leader();
+  page.Add("etcd_server_has_leader", kGauge, "Whether there is a leader to take writes.",
+           leader != 0);
+  page.Add("etcd_server_is_leader", kGauge, "Whether this member is the leader.", leader == id);
+  page.Add("etcd_server_is_learner", kGauge, "Whether it is a learner.", status.islearner());
+  page.Add("etcd_server_leader_changes_seen_total", kCounter, "Leaders seen since the start.",
+           context.replica.stats().leader_changes.value());
+  page.Add("watchkv_checkpoints_installed_total", kCounter,
+           "Times that this member was so far behind that a leader replaced its store.",
+           context.replica.stats().checkpoints_installed.value());
   page.Begin("watchkv_alarm", kGauge, "Whether an alarm is active.");
   for (const auto type : {etcdserverpb::NOSPACE, etcdserverpb::CORRUPT}) {
     const bool unlogged = type == etcdserverpb::NOSPACE && disk::IsFull();
@@ -50,7 +54,8 @@ void WriteWrites(Page& page, const api::Context& context,
   page.Add("etcd_server_proposals_pending", kGauge, "Writes not yet answered.",
            stats.pending.load());
   page.Add("etcd_server_proposals_failed_total", kCounter,
-           "Writes refused for an overload or a failed disk.", stats.failed.load());
+           "Writes refused for an overload, a failed disk or want of a leader.",
+           stats.failed.load());
   page.Add("etcd_mvcc_put_total", kCounter, "Keys put.", stats.puts.value());
   page.Add("etcd_mvcc_delete_total", kCounter, "Keys deleted.", stats.deletes.value());
   page.Begin("etcd_disk_wal_fsync_duration_seconds", kHistogram,

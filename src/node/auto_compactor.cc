@@ -16,7 +16,7 @@ constexpr Clock::duration kIntervalByCount = 5min;
 
 AutoCompactor::AutoCompactor(net::EventLoop& loop, Node& node, const store::Store& store,
                              Retention retention)
-    : proposer_(node, loop), store_(store), retention_(retention), timer_(loop) {
+    : node_(node), proposer_(node, loop), store_(store), retention_(retention), timer_(loop) {
   if (retention.period > 0ms) {
     CompactByAge();
   } else if (retention.revisions > 0) {
@@ -44,6 +44,8 @@ void AutoCompactor::CompactByCount() {
 }
 
 void AutoCompactor::Compact(store::Revision revision) {
+  // The other members take samples too, in case they come to lead.
+  if (node_.standing().leader != node_.id()) return;
   if (revision <= std::max<store::Revision>(store_.window().compacted, 0)) return;
   etcdserverpb::CompactionRequest request;
   request.set_revision(revision);

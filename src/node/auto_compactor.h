@@ -23,6 +23,7 @@ class AutoCompactor {
   void CompactByCount();
   void Compact(store::Revision revision);
 
+  const Node& node_;
   Proposer proposer_;
   const store::Store& store_;
   const Retention retention_;

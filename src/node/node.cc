@@ -1,133 +1,169 @@
 #include "node/node.h"
 
+#include <future>
+
 #include "base/log.h"
+#include "base/random_id.h"
 
 namespace watchkv::node {
 namespace {
 
-using namespace std::chrono_literals;
+using replication::MemberId;
+using replication::PeerMessage;
+using std::chrono::milliseconds;
 
-// An entry takes bundles until it is this large.
-constexpr std::size_t kEntryBytes = 4 << 20;
-constexpr auto kIdleAfter = 1s;
-constexpr auto kLinger = 250us;
-constexpr auto kTrimInterval = 20ms;
+constexpr auto kLinger = std::chrono::microseconds(250);
+constexpr milliseconds kTickAlone{1000};
+constexpr int kTicksPerHeartbeat = 4;
+// What an entry or a bundle may have beyond its largest request.
+constexpr std::size_t kPeerMessageSlackBytes = 256 << 20;
 
 }  // namespace
 
-Node::Node(Replica& replica, OnCommit on_commit)
-    : replica_(replica),
-      on_commit_(std::move(on_commit)),
-      thread_(StartThread("node", [this] { Run(); })) {}
+Node::Node(net::EventLoop& loop, Replica& replica, Owner& owner, Options options)
+    : loop_(loop),
+      replica_(replica),
+      owner_(owner),
+      options_(std::move(options)),
+      timing_(replica.consensus().timing()),
+      participant_(replica, *this, owner, options_.self, RandomId()),
+      network_({loop, options_.tls}, replica.identity(), timing_,
+               options_.max_request_bytes + kPeerMessageSlackBytes, *this,
+               [&consensus = replica.consensus()] {
+                 const replication::Membership& committed = consensus.applied_membership();
+                 return replication::PeerNetwork::View{&committed, &consensus.membership(),
+                                                       consensus.leader() != 0,
+                                                       consensus.position().term() > 1};
+               }),
+      catch_up_(loop, replica, participant_, [this] { TurnSoon(); }) {}
 
-Node::~Node() {
-  const std::lock_guard lock(mutex_);
-  stopping_ = true;
-  wake_.notify_one();
+void Node::Start() {
+  owner_.OnState(replica_.store().window(), replica_.Announce());
+  while (participant_.Turn()) {
+  }
+  for (net::LinkListener* listener : options_.listeners) {
+    listener->Start([this](std::unique_ptr<net::Link> link) { network_.Accept(std::move(link)); });
+  }
+  loop_.Post([this] { Tick(); });
+  thread_ = StartThread("node", [this] { loop_.Run(); });
+}
+
+void Node::Stop() {
+  if (!thread_.joinable()) return;
+  loop_.Post([this] {
+    while (participant_.Turn()) {
+    }
+    loop_.Stop();
+  });
+  thread_.join();
+}
+
+void Node::HandOver() {
+  const Standing now = standing();
+  if (now.leader != id() || replication::CountVoters(*now.members) == 1) return;
+  const auto moved = std::make_shared<std::promise<bool>>();
+  Change({MemberChange::Kind::kMoveLeader},
+         [moved](const auto& outcome) { moved->set_value(outcome.ok()); });
+  auto outcome = moved->get_future();
+  // The thread may be stuck on the disk.
+  if (outcome.wait_for(milliseconds(2 * timing_.election)) == std::future_status::ready &&
+      outcome.get()) {
+    LogInfo("handed the leadership over");
+  }
 }
 
 void Node::Submit(Bundle bundle) {
-  waiting_bytes_ += bundle.weight();
+  replica_.stats().waiting_bytes += bundle.weight();
   replica_.stats().pending += bundle.callbacks.size();
-  {
-    const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(bundle));
-  }
-  wake_.notify_one();
+  loop_.Post([this, bundle = std::move(bundle)]() mutable {
+    if (!participant_.Propose(std::move(bundle))) return TurnNow();
+    linger_.Start(kLinger, [this] { TurnNow(); });
+  });
 }
 
-void Node::Run() {
-  net::Clock::time_point next_trim;
-  while (auto bundles = TakeBundles(kIdleAfter)) {
-    const bool busy = !bundles->empty();
-    if (busy) Write(*std::move(bundles));
-    if (const auto now = net::Clock::now(); !failed_ && now >= next_trim) {
-      next_trim = now + kTrimInterval;
-      if (const absl::Status trimmed = replica_.TrimLog(busy); !trimmed.ok()) Fail(trimmed);
-    }
-  }
+void Node::AwaitFresh(OnFresh done) {
+  loop_.Post([this, done = std::move(done)]() mutable {
+    participant_.AwaitFresh(std::move(done));
+    TurnNow();
+  });
 }
 
-std::optional<std::vector<Bundle>> Node::TakeBundles(net::Clock::duration patience) {
-  std::unique_lock lock(mutex_);
-  wake_.wait_for(lock, patience, [this] { return stopping_ || !queue_.empty(); });
-  if (stopping_ && queue_.empty()) return std::nullopt;
-  std::vector<Bundle> bundles;
-  for (std::size_t bytes = 0; bytes < kEntryBytes && !queue_.empty(); queue_.pop_front()) {
-    bytes += queue_.front().commands.size();
-    waiting_bytes_ -= queue_.front().weight();
-    bundles.push_back(std::move(queue_.front()));
-  }
-  return bundles;
+void Node::Change(MemberChange change, OnChanged done) {
+  loop_.Post([this, change = std::move(change), done = std::move(done)]() mutable {
+    participant_.Change(std::move(change), std::move(done));
+    TurnNow();
+  });
 }
 
-void Node::Write(std::vector<Bundle> bundles) {
-  std::string entry;
-  state::AppendEntryTime(entry, UnixMilliseconds());
-  std::size_t bytes = entry.size();
-  for (const Bundle& bundle : bundles) bytes += bundle.commands.size();
-  entry.reserve(bytes);
-  for (Bundle& bundle : bundles) entry += std::exchange(bundle.commands, {});
-
-  if (!failed_) AnswerAhead(bundles, entry);
-  Result<Replica::Applied> applied = failed_ ? failure_ : replica_.Write(std::move(entry));
-  // After a failure, tickets need only differ: the first entry had no commands.
-  state::Ticket ticket = applied.ok() ? applied->first_ticket : 0;
-  for (Bundle& bundle : bundles) {
-    for (OnOutcome& callback : bundle.callbacks) {
-      callers_.emplace(ticket++, Caller{std::move(callback), bundle.loop});
-    }
-  }
-  if (!applied.ok()) return Fail(applied.status());
-  on_commit_(applied->changes, std::move(applied->effects.notices));
-  Answer(std::move(applied->effects.answers));
+void Node::Tell(MemberId to, PeerMessage message) {
+  loop_.Post([this, to, message = std::move(message)]() mutable {
+    if (to == id()) return owner_.OnMessage(to, std::move(message));
+    if (!network_.Send(to, message)) owner_.OnPeerLost(to);
+  });
 }
 
-void Node::AnswerAhead(std::vector<Bundle>& bundles, std::string& entry) {
-  std::vector<state::Answer> answers = replica_.TakeRepliesAheadOf(entry);
-  if (answers.empty()) return;
-  const bool only_those = bundles.size() == 1 && bundles.front().callbacks.size() == answers.size();
-  Answer(std::move(answers));
-  if (!only_those || replica_.has_waiting_writes()) return;
-  // No writer waits for this sync now. One that was just answered may be about to write again,
-  // and should share it rather than queue behind it.
-  for (Bundle& bundle : TakeBundles(kLinger).value_or(std::vector<Bundle>())) {
-    entry += std::exchange(bundle.commands, {});
-    bundles.push_back(std::move(bundle));
-  }
+void Node::Send(MemberId to, const PeerMessage& message) { network_.Send(to, message); }
+
+void Node::SendCheckpoint(MemberId to, replication::Term term) {
+  catch_up_.Send(network_, to, term);
 }
 
-void Node::Answer(std::vector<state::Answer> answers) {
-  // Each loop is woken once, so that it answers all its callers in one turn.
-  using Outcomes = std::vector<std::pair<OnOutcome, Result<state::Reply>>>;
-  absl::flat_hash_map<net::EventLoop*, Outcomes> by_loop;
-  for (state::Answer& answer : answers) {
-    // A write that has waited since before a restart has no caller.
-    auto caller = callers_.extract(answer.ticket);
-    if (!caller) continue;
-    Outcomes& outcomes = by_loop[caller.mapped().loop];
-    if (outcomes.empty()) outcomes.reserve(answers.size());
-    outcomes.emplace_back(std::move(caller.mapped().callback), std::move(answer.outcome));
+void Node::OnPeerMessage(MemberId from, PeerMessage& message) {
+  if (message.has_relay() || message.has_snapshot_keys()) {
+    return owner_.OnMessage(from, std::move(message));
   }
-  for (auto& [loop, outcomes] : by_loop) {
-    replica_.stats().pending -= outcomes.size();
-    loop->Post([outcomes = std::move(outcomes)]() mutable {
-      for (auto& [callback, outcome] : outcomes) callback(std::move(outcome));
-    });
-  }
+  participant_.Receive(from, message);
+  TurnSoon();
 }
 
-void Node::Fail(const absl::Status& cause) {
-  // After a failed sync nobody knows what the disk holds, and a retry that works proves nothing.
-  if (!failed_.exchange(true)) {
-    failure_ = absl::UnavailableError("watchkv: writes have stopped until a restart: " +
-                                      std::string(cause.message()));
-    LogError(std::string(failure_.message()));
-  }
-  std::vector<state::Answer> answers;
-  for (const auto& [ticket, caller] : callers_) answers.push_back({ticket, failure_});
-  replica_.stats().failed += answers.size();
-  Answer(std::move(answers));
+void Node::OnPeerLost(MemberId peer, bool silenced) {
+  owner_.OnPeerLost(peer);
+  if (!silenced) return;
+  participant_.LoseContact(peer);
+  catch_up_.OnSilenced(peer);
+}
+
+void Node::OnCheckpointOffer(const replication::Hello& hello, std::unique_ptr<net::Link> link) {
+  catch_up_.Receive(hello, std::move(link));
+}
+
+void Node::Tick() {
+  Turn();
+  network_.Tick(replica_.consensus().now());
+  const milliseconds busy(
+      std::max<replication::Milliseconds>(timing_.heartbeat / kTicksPerHeartbeat, 1));
+  tick_.Start(has_peer_port() ? busy : kTickAlone, [this] { Tick(); });
+}
+
+// While this thread is held up, by the disk or a huge delete, it hears nobody. Counting that time
+// would have it suspect a leader whose heartbeats are only waiting to be read.
+void Node::AdvanceClock() {
+  const auto elapsed = std::chrono::floor<milliseconds>(net::Clock::now() - clock_read_at_);
+  clock_read_at_ += elapsed;
+  const auto counted = alone() ? elapsed : std::min(elapsed, milliseconds(timing_.heartbeat));
+  participant_.Advance(counted.count(), UnixMilliseconds());
+}
+
+void Node::TurnNow() {
+  if (std::exchange(turn_now_, true)) return;
+  loop_.AtEndOfTurn([this] {
+    turn_now_ = false;
+    Turn();
+  });
+}
+
+void Node::TurnSoon() {
+  if (std::exchange(turn_soon_, true)) return;
+  loop_.Post([this] {
+    turn_soon_ = false;
+    TurnNow();
+  });
+}
+
+void Node::Turn() {
+  linger_.Cancel();
+  AdvanceClock();
+  if (participant_.Turn()) TurnSoon();
 }
 
 }  // namespace watchkv::node

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
-#include <atomic>
-#include <condition_variable>
-#include <deque>
-#include <mutex>
-
-#include "net/event_loop.h"
-#include "node/replica.h"
+#include "base/memory.h"
+#include "node/catch_up.h"
+#include "node/participant.h"
+#include "replication/peer_network.h"
 
 namespace watchkv::node {
-
-using OnOutcome = absl::AnyInvocable<void(Result<state::Reply>)>;
 
 // The time that entries are stamped with. It only ever tells how old something is.
 inline std::int64_t UnixMilliseconds() {
@@ -20,70 +13,95 @@ inline std::int64_t UnixMilliseconds() {
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
 }
 
-// The writes that one network thread gathered in one turn.
-struct Bundle {
-  // What it counts for against the limit on waiting writes.
-  std::size_t weight() const {
-    constexpr std::size_t kBytesPerCall = 512;
-    return commands.size() + callbacks.size() * kBytesPerCall;
-  }
-
-  std::string commands;
-  // One for each command, run on `loop`.
-  std::vector<OnOutcome> callbacks;
-  net::EventLoop* loop = nullptr;
-};
-
-// The thread that writes. Whatever arrives during one sync goes into the next as a single entry.
-// Safe to share between threads.
-//
-// A write is answered only after it is visible, so on a lone member every read of the store is
-// linearizable as it stands.
-class Node {
+// The thread that writes: it gives a Participant a clock and the peers' sockets. Whatever arrives
+// during one sync goes into the next as a single entry. Safe to share between threads.
+class Node final : replication::Outbox, replication::PeerNetwork::Host {
  public:
-  static constexpr std::size_t kMaxWaitingBytes = 256 << 20;
-
-  // Runs on the node's thread after each commit, before its writers are answered.
-  using OnCommit = absl::AnyInvocable<void(const std::shared_ptr<const store::ChangeBatch>&,
-                                           std::vector<state::Notice>)>;
-
-  Node(Replica& replica, OnCommit on_commit);
-  // Finishes the writes that it has been given.
-  ~Node();
-
-  void Submit(Bundle bundle);
-  std::size_t waiting_bytes() const { return waiting_bytes_; }
-  bool overloaded() const { return waiting_bytes_ > kMaxWaitingBytes; }
-  void CountRefusal() { ++replica_.stats().failed; }
-  // The disk has failed, and every write is refused.
-  bool failed() const { return failed_; }
-
- private:
-  struct Caller {
-    OnOutcome callback;
-    net::EventLoop* loop;
+  // Called on the node's thread, like the rest of Listener.
+  class Owner : public Listener {
+   public:
+    // A message that is neither Raft's nor the participant's.
+    virtual void OnMessage(replication::MemberId from, replication::PeerMessage message) = 0;
+    // Messages to or from that member may have been lost.
+    virtual void OnPeerLost(replication::MemberId peer) = 0;
+    // The server should stop, and say this.
+    virtual void OnExpelled(const absl::Status& remedy) = 0;
   };
 
-  void Run();
-  // Waits up to `patience` for work, and takes about one entry's worth. Nothing means stop.
-  std::optional<std::vector<Bundle>> TakeBundles(net::Clock::duration patience);
-  void Write(std::vector<Bundle> bundles);
-  void AnswerAhead(std::vector<Bundle>& bundles, std::string& entry);
-  void Answer(std::vector<state::Answer> answers);
-  void Fail(const absl::Status& cause);
+  struct Options {
+    // As for Participant.
+    replication::Member self;
+    // On the node's loop.
+    std::vector<net::LinkListener*> listeners;
+    net::TlsContext* tls = nullptr;
+    std::size_t max_request_bytes = 0;
+  };
 
+  Node(net::EventLoop& loop, Replica& replica, Owner& owner, Options options);
+  ~Node() override { Stop(); }
+
+  // A lone member leads by the time this returns.
+  void Start();
+  // Finishes the writes that need no other member.
+  void Stop();
+  // If this member leads, returns once another does, or that has failed.
+  void HandOver();
+
+  // For these, callbacks that name no loop run on the node's thread.
+  void Submit(Bundle bundle);
+  void AwaitFresh(OnFresh done);
+  void Change(MemberChange change, OnChanged done);
+  // For that member's Owner. A failure shows as OnPeerLost.
+  void Tell(replication::MemberId to, replication::PeerMessage message);
+
+  // Every read of the store is linearizable as it stands: a write is answered only after it is
+  // visible, and there is no other member to have seen more.
+  bool alone() const { return participant_.alone(); }
+  Standing standing() const { return participant_.standing(); }
+  replication::MemberId id() const { return replica_.identity().member_id(); }
+  const replication::Timing& timing() const { return timing_; }
+  bool has_peer_port() const { return !options_.listeners.empty(); }
+
+  std::size_t waiting_bytes() const { return replica_.stats().waiting_bytes; }
+  bool overloaded() const { return waiting_bytes() > max_waiting_bytes_; }
+  void CountRefusal() { ++replica_.stats().failed; }
+  // The disk has failed, and every write is refused.
+  bool failed() const { return participant_.failed(); }
+
+ private:
+  void Send(replication::MemberId to, const replication::PeerMessage& message) override;
+  bool HasRoom(replication::MemberId to) const override { return network_.HasRoom(to); }
+  void Flush() override { network_.Flush(); }
+  void SendCheckpoint(replication::MemberId to, replication::Term term) override;
+
+  void OnPeerMessage(replication::MemberId from, replication::PeerMessage& message) override;
+  void OnPeerLost(replication::MemberId peer, bool silenced) override;
+  void OnRoom() override { TurnSoon(); }
+  void OnCheckpointOffer(const replication::Hello& hello, std::unique_ptr<net::Link> link) override;
+  void OnExpelled(const absl::Status& remedy) override { owner_.OnExpelled(remedy); }
+
+  void Tick();
+  void AdvanceClock();
+  // After the tasks in hand, and after the sockets have been read, respectively.
+  void TurnNow();
+  void TurnSoon();
+  void Turn();
+
+  net::EventLoop& loop_;
   Replica& replica_;
-  OnCommit on_commit_;
-  // Those whose commands are in the log, and not yet answered.
-  absl::flat_hash_map<state::Ticket, Caller> callers_;
-  absl::Status failure_;
-  std::atomic<bool> failed_ = false;
-  std::atomic<std::size_t> waiting_bytes_ = 0;
+  Owner& owner_;
+  const Options options_;
+  const replication::Timing timing_;
+  const std::size_t max_waiting_bytes_ = std::min<std::size_t>(256 << 20, MemoryLimitBytes() / 16);
 
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  std::deque<Bundle> queue_;
-  bool stopping_ = false;
+  Participant participant_;
+  replication::PeerNetwork network_;
+  CatchUp catch_up_;
+  net::Clock::time_point clock_read_at_ = net::Clock::now();
+  net::Timer tick_{loop_};
+  net::Timer linger_{loop_};
+  bool turn_now_ = false;
+  bool turn_soon_ = false;
   std::jthread thread_;
 };
 

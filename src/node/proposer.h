@@ -4,37 +4,33 @@
 
 namespace watchkv::node {
 
-// One network thread's way to the node. It hands over a turn's writes together.
+// One network thread's way to the node. It hands over a turn's writes together, and its reads.
+// Callbacks run on this loop.
 class Proposer {
  public:
   Proposer(Node& node, net::EventLoop& loop) : node_(node), loop_(loop) {}
 
-  // `done` runs on this loop: with a reply only once the write is synced and visible.
-  void Propose(internal::Command::KindCase kind, std::string_view request, OnOutcome done,
-               std::string_view hold = {}) {
-    // A bare acknowledgement releases other writes, so refusing it would prolong the overload.
-    constexpr std::size_t kBareBytes = 256;
-    const bool bare = kind == internal::Command::kAcknowledge && request.size() < kBareBytes;
-    if (!node_.overloaded() || bare) return Insist(kind, request, std::move(done), hold);
-    node_.CountRefusal();
-    done(Refuse(Refusal::kTooManyRequests));
-  }
+  // From now on, its commands are the decisions of this term's leader. See Bundle.
+  void ActForTerm(replication::Term term);
 
-  // The same, even under overload. For the server's own few commands, which nobody would repeat.
+  // `done` gets a reply only once the write is synced, and visible on this member.
+  void Propose(internal::Command::KindCase kind, std::string_view request, OnOutcome done,
+               std::string_view trailer = {});
+  // The same, even under overload. For the few commands that nobody would repeat, or that let
+  // others go on.
   void Insist(internal::Command::KindCase kind, std::string_view request, OnOutcome done,
-              std::string_view hold = {}) {
-    if (gathered_.callbacks.empty()) {
-      gathered_.loop = &loop_;
-      loop_.AtEndOfTurn([this] { node_.Submit(std::exchange(gathered_, {})); });
-    }
-    state::AppendCommand(gathered_.commands, kind, request, hold);
-    gathered_.callbacks.push_back(std::move(done));
-  }
+              std::string_view trailer = {});
+
+  void AwaitFresh(OnFresh done);
 
  private:
+  void HandOver();
+
   Node& node_;
   net::EventLoop& loop_;
+  replication::Term only_in_term_ = 0;
   Bundle gathered_;
+  std::vector<OnFresh> readers_;
 };
 
 }  // namespace watchkv::node

@@ -19,11 +19,42 @@ bool IsForObservers(const state::Notice& notice) {
 void Coordinator::Notify(std::vector<state::Notice> notices) {
   if (notices.empty()) return;
   loop_.Post([this, notices = std::move(notices)]() mutable {
-    for (state::Notice& notice : notices) {
-      IsForObservers(notice) ? void(backlog_.emplace_back(std::move(notice))) : Handle(notice);
+    for (const state::Notice& notice : notices) {
+      if (const auto* attached = std::get_if<state::SessionAttached>(&notice)) roll_.On(*attached);
+      if (const auto* ended = std::get_if<state::SessionEnded>(&notice)) roll_.On(*ended);
     }
-    RunSlice();
+    if (term_ != 0) Take(std::move(notices));
   });
+}
+
+void Coordinator::Lead(replication::Term term, std::vector<state::Notice> state) {
+  loop_.Post([this, term, state = std::move(state)]() mutable {
+    term_ = term;
+    sessions_.Lead(term);
+    leases_.Lead(term);
+    Take(std::move(state));
+  });
+}
+
+void Coordinator::Resign() {
+  loop_.Post([this] {
+    term_ = 0;
+    sessions_.Resign();
+    leases_.Resign();
+    for (auto& [id, queue] : queues_) queue.DismissAll(Refuse(Refusal::kLeaderChanged));
+    by_name_.clear();
+    queues_.clear();
+    for (auto& waiting : std::exchange(backlog_, {})) {
+      if (auto* task = std::get_if<Task>(&waiting)) (*task)();
+    }
+  });
+}
+
+void Coordinator::Take(std::vector<state::Notice> notices) {
+  for (state::Notice& notice : notices) {
+    IsForObservers(notice) ? void(backlog_.emplace_back(std::move(notice))) : Handle(notice);
+  }
+  RunSlice();
 }
 
 void Coordinator::InTurn(Task task) {
@@ -60,7 +91,9 @@ void Coordinator::On(state::ObserverCreated& notice) {
 }
 
 void Coordinator::On(const state::ObserverDeleted& notice) {
-  by_name_.erase(queues_.at(notice.observer).name());
+  WorkQueue& queue = queues_.at(notice.observer);
+  queue.DismissAll(Refuse(Refusal::kNoObserver));
+  by_name_.erase(queue.name());
   queues_.erase(notice.observer);
 }
 
@@ -74,6 +107,7 @@ void Coordinator::On(const state::KeyCleaned& notice) {
 
 void Coordinator::Join(const std::string& name, WorkerLink link) {
   InTurn([this, name, link = std::move(link)]() mutable {
+    if (term_ == 0) return link.dismiss(Refuse(Refusal::kLeaderChanged));
     const auto found = by_name_.find(name);
     if (found == by_name_.end()) return link.dismiss(Refuse(Refusal::kNoObserver));
     found->second->Join(std::move(link));

@@ -10,16 +10,27 @@
 namespace watchkv::observe {
 
 // The side of leases, sync sessions and durable observers that needs clocks and connections. There
-// is one to a server, on one loop: other threads post to that loop.
+// is one to a server, on one loop: other threads post to that loop. Apart from the roll, it is
+// empty unless this member leads.
 class Coordinator {
  public:
   Coordinator(net::EventLoop& loop, node::Node& node)
-      : loop_(loop), sessions_(loop, node), leases_(loop, node), next_slice_(loop) {}
+      : loop_(loop),
+        roll_(node),
+        sessions_(loop, node, roll_),
+        leases_(loop, node),
+        next_slice_(loop) {}
 
-  // These two are safe from any thread.
+  // These four are safe from any thread.
   net::EventLoop& loop() { return loop_; }
   void Notify(std::vector<state::Notice> notices);
+  // `state` is the notices that would have led to the state of now.
+  void Lead(replication::Term term, std::vector<state::Notice> state);
+  void Resign();
 
+  // Zero unless this member leads.
+  replication::Term term() const { return term_; }
+  SessionRoll& roll() { return roll_; }
   SessionMonitor& sessions() { return sessions_; }
   LeaseKeeper& leases() { return leases_; }
 
@@ -32,6 +43,7 @@ class Coordinator {
   void DescribeObservers(absl::AnyInvocable<void(v1::ListObserversResponse)> done);
 
  private:
+  void Take(std::vector<state::Notice> notices);
   void InTurn(Task task);
   void AssignAtEndOfTurn();
   void RunSlice();
@@ -48,6 +60,8 @@ class Coordinator {
   }
 
   net::EventLoop& loop_;
+  replication::Term term_ = 0;
+  SessionRoll roll_;
   SessionMonitor sessions_;
   LeaseKeeper leases_;
   // A backfill gives a million notices at once, which must not stop the loop for a second.

@@ -21,6 +21,14 @@ constexpr std::size_t kStepsPerTurn = 4096;
 // Rounded up, so that no lease ends early.
 LeaseKeeper::Time LeaseKeeper::After(milliseconds delay) { return Now() + delay + 1ms; }
 
+void LeaseKeeper::Resign() {
+  leases_ = {};
+  queue_.clear();
+  inherited_ = 0;
+  next_expiry_.Cancel();
+  next_aging_.Cancel();
+}
+
 void LeaseKeeper::On(const state::LeaseGranted& notice) {
   if (!notice.remaining_ms) ++tally_.granted;
   const milliseconds ttl = seconds(notice.ttl_seconds);
@@ -86,7 +94,7 @@ void LeaseKeeper::Enqueue(std::int64_t id, Lease& lease) {
 }
 
 void LeaseKeeper::ExpireSome() {
-  const Time now = Now();
+  const Time now = node_.alone() ? Now() : confirmed_until_;
   std::size_t steps = 0;
   while (!queue_.empty() && queue_.begin()->first <= now && expiring_ < kExpiriesAtOnce &&
          ++steps < kStepsPerTurn) {
@@ -95,7 +103,21 @@ void LeaseKeeper::ExpireSome() {
     lease.deadline <= now ? Expire(id, lease) : Enqueue(id, lease);
   }
   if (queue_.empty()) return;
+  const Time first = queue_.begin()->first;
+  if (!node_.alone() && now < first && first <= Now()) return ConfirmThenExpire();
   next_expiry_.Start(steps == kStepsPerTurn ? 0ms : kExpiryStep, [this] { ExpireSome(); });
+}
+
+// Renewals wait for the node's thread, so while its disk stalls, a lease only seems to run out.
+void LeaseKeeper::ConfirmThenExpire() {
+  if (std::exchange(confirming_, true)) return;
+  proposer_.AwaitFresh([this, asked = Now()](const absl::Status& fresh) {
+    confirming_ = false;
+    next_expiry_.Start(kExpiryStep, [this, asked, confirmed = fresh.ok()] {
+      if (confirmed) confirmed_until_ = asked;
+      ExpireSome();
+    });
+  });
 }
 
 void LeaseKeeper::Expire(std::int64_t id, Lease& lease) {

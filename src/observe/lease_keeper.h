@@ -10,8 +10,8 @@
 
 namespace watchkv::observe {
 
-// The clocks of the leases: it takes renewals, and proposes the end of a lease that has had none.
-// For its loop's thread only.
+// A leader's clocks of the leases: it takes renewals, and proposes the end of a lease that has had
+// none. For its loop's thread only.
 class LeaseKeeper {
  public:
   struct Standing {
@@ -27,7 +27,10 @@ class LeaseKeeper {
   using OnRenewed = absl::AnyInvocable<void(Result<std::int64_t>)>;
 
   LeaseKeeper(net::EventLoop& loop, node::Node& node)
-      : proposer_(node, loop), next_expiry_(loop), next_aging_(loop) {}
+      : node_(node), proposer_(node, loop), next_expiry_(loop), next_aging_(loop) {}
+
+  void Lead(replication::Term term) { proposer_.ActForTerm(term); }
+  void Resign();
 
   void On(const state::LeaseGranted& notice);
   void On(const state::LeaseEnded& notice);
@@ -60,10 +63,12 @@ class LeaseKeeper {
 
   void Enqueue(std::int64_t id, Lease& lease);
   void ExpireSome();
+  void ConfirmThenExpire();
   void Expire(std::int64_t id, Lease& lease);
   void Disinherit(Lease& lease);
   void AgeLater();
 
+  const node::Node& node_;
   node::Proposer proposer_;
   absl::flat_hash_map<std::int64_t, Lease> leases_;
   absl::btree_set<std::pair<Time, std::int64_t>> queue_;
@@ -71,6 +76,10 @@ class LeaseKeeper {
   std::size_t inherited_ = 0;
   // Proposed, and not yet applied.
   std::size_t expiring_ = 0;
+  // This member still led at that time, and has since had a moment to take the renewals that were
+  // waiting. Only leases that ran out before then are ended.
+  Time confirmed_until_;
+  bool confirming_ = false;
   net::Timer next_expiry_;
   net::Timer next_aging_;
 };

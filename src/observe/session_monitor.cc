@@ -20,27 +20,20 @@ void SessionMonitor::On(const state::SessionMoved& notice) {
       notice.holding ? std::optional(Clock::now()) : std::nullopt;
 }
 
-void SessionMonitor::On(const state::SessionEnded& notice) {
-  auto ended = sessions_.extract(notice.session);
-  if (ended.mapped().on_end) ended.mapped().on_end(notice.reason);
-}
+void SessionMonitor::On(const state::SessionEnded& notice) { sessions_.erase(notice.session); }
 
 Result<std::chrono::milliseconds> SessionMonitor::KeepAlive(std::uint64_t session,
                                                             std::uint64_t snapshot_keys_handled) {
   Clocks* found = Find(session);
   if (!found || found->evicting) return Refuse(Refusal::kNoSession);
   Clocks& clocks = *found;
-  snapshot_keys_handled = std::min(snapshot_keys_handled, clocks.snapshot_keys_sent);
+  snapshot_keys_handled = std::min(snapshot_keys_handled, roll_.SnapshotKeysOf(session));
   const Clock::time_point now = clocks.last_heard = Clock::now();
   if (snapshot_keys_handled > clocks.snapshot_keys_handled) {
     clocks.snapshot_keys_handled = snapshot_keys_handled;
     if (clocks.owing_since) clocks.owing_since = now;
   }
   return std::chrono::floor<std::chrono::milliseconds>(std::max(clocks.deadline(), now) - now);
-}
-
-void SessionMonitor::NoteSnapshotKeys(std::uint64_t session, std::uint64_t count) {
-  if (Clocks* clocks = Find(session)) clocks->snapshot_keys_sent += count;
 }
 
 void SessionMonitor::BeginAcknowledgement(const state::HoldToken& token) {
@@ -57,12 +50,6 @@ void SessionMonitor::EndAcknowledgement(const state::HoldToken& token) {
   if (!clocks || token.change != clocks->acknowledged || !std::exchange(clocks->committing, false))
     return;
   if (clocks->owing_since) clocks->owing_since = Clock::now();
-}
-
-void SessionMonitor::AwaitEnd(std::uint64_t session, OnEnd on_end) {
-  Clocks* clocks = Find(session);
-  if (!clocks) return on_end("it ended before its stream began");
-  clocks->on_end = std::move(on_end);
 }
 
 SessionMonitor::Clocks* SessionMonitor::Find(std::uint64_t session) {
@@ -84,7 +71,7 @@ void SessionMonitor::Check(std::uint64_t session, Clocks& clocks) {
                                  clocks.late() ? "left an event unacknowledged" : "was silent",
                                  clocks.timeout.count()));
   LogWarning(fmt::format("evicting the sync watcher {:x}: {}", session, command.reason()));
-  // This can fail only with the disk, and then no write is left to release.
+  // This can fail only if this member stops leading, and then the next one starts the clock anew.
   proposer_.Insist(internal::Command::kEndSession, command.SerializeAsString(), [](const auto&) {});
 }
 

@@ -4,22 +4,25 @@
 #include <map>
 
 #include "node/proposer.h"
+#include "observe/session_roll.h"
 #include "state/effects.h"
 #include "state/hold_token.h"
 
 namespace watchkv::observe {
 
-// The clocks of the sync sessions: it proposes the eviction of one that falls silent or is late
-// with an acknowledgement. For its loop's thread only.
+// A leader's clocks of the sync sessions: it proposes the eviction of one that falls silent or is
+// late with an acknowledgement. For its loop's thread only.
 //
 // A session's deadline never moves earlier. That is what lets an observer know, by its own clock,
 // that it has not been evicted yet.
 class SessionMonitor {
  public:
-  // Told why, or an empty reason for a clean detach.
-  using OnEnd = absl::AnyInvocable<void(const std::string& reason)>;
+  SessionMonitor(net::EventLoop& loop, node::Node& node, const SessionRoll& roll)
+      : loop_(loop), roll_(roll), proposer_(node, loop) {}
 
-  SessionMonitor(net::EventLoop& loop, node::Node& node) : loop_(loop), proposer_(node, loop) {}
+  // Every session gets its whole timeout again from a new leader.
+  void Lead(replication::Term term) { proposer_.ActForTerm(term); }
+  void Resign() { sessions_.clear(); }
 
   void On(const state::SessionAttached& notice);
   void On(const state::SessionMoved& notice);
@@ -28,13 +31,9 @@ class SessionMonitor {
   // Takes a sign of life, and returns the time left. Fails with kNoSession.
   Result<std::chrono::milliseconds> KeepAlive(std::uint64_t session,
                                               std::uint64_t snapshot_keys_handled);
-  // The most keys that KeepAlive may report as handled has gone up by `count`.
-  void NoteSnapshotKeys(std::uint64_t session, std::uint64_t count);
   // Around the commit of an acknowledgement, so that time the server takes is not the observer's.
   void BeginAcknowledgement(const state::HoldToken& token);
   void EndAcknowledgement(const state::HoldToken& token);
-  // `on_end` runs at once if the session is over already.
-  void AwaitEnd(std::uint64_t session, OnEnd on_end);
 
   std::uint64_t evictions() const { return evictions_; }
 
@@ -53,19 +52,18 @@ class SessionMonitor {
     // Set while it holds keys: when that began, or when it last acknowledged.
     std::optional<net::Clock::time_point> owing_since;
     std::uint64_t snapshot_keys_handled = 0;
-    std::uint64_t snapshot_keys_sent = 0;
     // The furthest that it has acknowledged, and whether that is still being committed.
     store::ChangeId acknowledged;
     bool committing = false;
     bool evicting = false;
     net::Timer alarm;
-    OnEnd on_end;
   };
 
   Clocks* Find(std::uint64_t session);
   void Check(std::uint64_t session, Clocks& clocks);
 
   net::EventLoop& loop_;
+  const SessionRoll& roll_;
   node::Proposer proposer_;
   std::map<std::uint64_t, Clocks> sessions_;
   std::uint64_t evictions_ = 0;

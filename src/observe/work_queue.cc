@@ -26,8 +26,8 @@ Clock::duration BackOff(std::uint32_t attempts, bool conflict) {
 WorkQueue::WorkQueue(net::EventLoop& loop, internal::Observer observer)
     : loop_(loop), observer_(std::move(observer)), next_rest_end_(loop), next_serial_(RandomId()) {}
 
-WorkQueue::~WorkQueue() {
-  for (Worker& worker : workers_) worker.link.dismiss(Refuse(Refusal::kNoObserver));
+void WorkQueue::DismissAll(const absl::Status& why) {
+  for (Worker& worker : workers_) worker.link.dismiss(why);
 }
 
 void WorkQueue::Mark(std::string key, const state::Dirtiness& dirtiness) {

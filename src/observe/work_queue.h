@@ -36,8 +36,6 @@ struct WorkerLink {
 class WorkQueue {
  public:
   WorkQueue(net::EventLoop& loop, internal::Observer observer);
-  // Dismisses the workers.
-  ~WorkQueue();
 
   const std::string& name() const { return observer_.request().name(); }
 
@@ -46,6 +44,8 @@ class WorkQueue {
 
   void Join(WorkerLink link);
   void Leave(std::uint64_t worker);
+  // Only when the queue is about to go.
+  void DismissAll(const absl::Status& why);
   // The claim's completion has arrived. Its worker can be given more while that is being synced.
   void BeginCommit(const v1::Claim& claim);
   // The claim came to nothing. An empty error means a failed comparison.

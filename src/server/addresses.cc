@@ -27,11 +27,7 @@ absl::Status ListenOn(net::SocketServer& sockets, std::string_view flag, net::Of
                       Urls& urls) {
   for (net::Url& url : urls) {
     const Result<net::Url> taken = sockets.Listen(url, offer);
-    if (absl::IsAlreadyExists(taken.status())) {
-      return absl::UnavailableError(fmt::format("{}; stop what has the port, or set {}",
-                                                std::string(taken.status().message()), flag));
-    }
-    if (!taken.ok()) return taken.status();
+    WATCHKV_RETURN_IF_ERROR(AdviseOnPort(taken.status(), flag));
     url = *taken;
   }
   return absl::OkStatus();
@@ -46,12 +42,10 @@ Result<Addresses> Addresses::Of(const Config& config) {
   WATCHKV_ASSIGN_OR_RETURN(all.metrics, ParseUrls(kMetricsFlag, config.listen_metrics_urls));
   WATCHKV_ASSIGN_OR_RETURN(all.advertised,
                            ParseUrls("--advertise-client-urls", config.advertise_client_urls));
-  WATCHKV_ASSIGN_OR_RETURN(const Urls listened_by_peers,
+  WATCHKV_ASSIGN_OR_RETURN(all.listened_by_peers,
                            ParseUrls("--listen-peer-urls", config.listen_peer_urls));
-  WATCHKV_ASSIGN_OR_RETURN(
-      all.peers, ParseUrls("--initial-advertise-peer-urls", config.initial_advertise_peer_urls));
-  if (all.peers.empty()) all.peers = listened_by_peers;
-  if (all.peers.empty()) all.peers.push_back({"localhost", 2380});
+  WATCHKV_ASSIGN_OR_RETURN(all.advertised_to_peers, ParseUrls("--initial-advertise-peer-urls",
+                                                              config.initial_advertise_peer_urls));
   if (all.clients.empty()) return absl::InvalidArgumentError("--listen-client-urls names no URL");
   return all;
 }
@@ -66,12 +60,24 @@ absl::Status Addresses::Listen(net::SocketServer& sockets) {
 
 std::vector<std::string> Addresses::HostNames() const {
   std::vector<std::string> names;
-  for (const Urls* urls : {&clients, &http, &metrics, &advertised, &peers}) {
+  for (const Urls* urls :
+       {&clients, &http, &metrics, &advertised, &listened_by_peers, &advertised_to_peers}) {
     for (const net::Url& url : *urls) {
       if (!url.host.empty()) names.push_back(url.host);
     }
   }
   return names;
+}
+
+Urls Addresses::peer_urls() const {
+  if (!advertised_to_peers.empty()) return advertised_to_peers;
+  return listened_by_peers.empty() ? Urls{{"localhost", 2380}} : listened_by_peers;
+}
+
+absl::Status AdviseOnPort(const absl::Status& listening, std::string_view flag) {
+  if (!absl::IsAlreadyExists(listening)) return listening;
+  return absl::UnavailableError(
+      fmt::format("{}; stop what has the port, or set {}", std::string(listening.message()), flag));
 }
 
 std::string Join(const Urls& urls) {

@@ -19,6 +19,8 @@ struct Addresses {
 
   // What clients are told to use.
   const Urls& client_urls() const { return advertised.empty() ? clients : advertised; }
+  // What other members are told to use. Never empty.
+  Urls peer_urls() const;
   // Every host that the server says it is.
   std::vector<std::string> HostNames() const;
 
@@ -26,10 +28,12 @@ struct Addresses {
   Urls http;
   Urls metrics;
   Urls advertised;
-  // Never empty.
-  Urls peers;
+  Urls listened_by_peers;
+  Urls advertised_to_peers;
 };
 
+// Says what to do if a listener has failed because its port is busy.
+absl::Status AdviseOnPort(const absl::Status& listening, std::string_view flag);
 std::string Join(const Urls& urls);
 
 }  // namespace watchkv::server

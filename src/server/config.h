@@ -23,10 +23,20 @@ struct Config {
   std::vector<std::string> listen_metrics_urls;
   // Empty means the URLs listened on.
   std::vector<std::string> advertise_client_urls;
-  // A lone member opens no peer port.
+  // With none, the server has no peer port, and stays alone.
   std::vector<std::string> listen_peer_urls;
   // What MemberList shows. Empty means listen_peer_urls, or else http://localhost:2380.
   std::vector<std::string> initial_advertise_peer_urls;
+
+  // These three count only for a new data folder. NAME=URL items; empty means this member alone.
+  std::vector<std::string> initial_cluster;
+  std::string initial_cluster_token = "etcd-cluster";
+  bool join_existing = false;
+  bool force_new_cluster = false;
+  std::uint64_t heartbeat_interval_ms = 100;
+  std::uint64_t election_timeout_ms = 1000;
+  // How much log is kept for a member that is away.
+  std::uint64_t snapshot_catchup_bytes = 256 << 20;
 
   net::TlsOptions client_tls;
   net::TlsOptions peer_tls;

@@ -57,6 +57,8 @@ void CatchStopSignals() {
   for (const int signal : {SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
 }
 
+void RequestStop() { sem_post(&stop_requests); }
+
 void AwaitStopSignal() {
   while (sem_wait(&stop_requests) != 0) {
   }

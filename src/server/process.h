@@ -15,5 +15,7 @@ void AnnounceReady();
 // From now on, SIGTERM and SIGINT only end AwaitStopSignal.
 void CatchStopSignals();
 void AwaitStopSignal();
+// As if one had come. From any thread.
+void RequestStop();
 
 }  // namespace watchkv::server

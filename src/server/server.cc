@@ -13,6 +13,8 @@
 #include "node/auto_compactor.h"
 #include "node/space_monitor.h"
 #include "server/addresses.h"
+#include "server/dispatcher.h"
+#include "server/peering.h"
 #include "server/process.h"
 #include "server/security.h"
 
@@ -33,21 +35,13 @@ unsigned NetworkThreads(const Config& config) {
   return std::clamp(UsableCores() / 2, 1U, kMostByDefault);
 }
 
-api::Settings SettingsOf(const Config& config, const node::Replica& replica,
-                         const Addresses& addresses) {
-  api::Settings settings{.max_request_bytes = config.max_request_bytes,
-                         .max_txn_ops = config.max_txn_ops,
-                         .quota_bytes = config.quota_backend_bytes,
-                         .progress_notify_interval = config.watch_progress_notify_interval,
-                         .token_ttl = config.auth_token_ttl,
-                         .bcrypt_cost = config.bcrypt_cost};
-  settings.member.set_id(replica.identity().member_id());
-  settings.member.set_name(config.name);
-  for (const net::Url& url : addresses.client_urls()) {
-    settings.member.add_clienturls(url.ToString());
-  }
-  for (const net::Url& url : addresses.peers) settings.member.add_peerurls(url.ToString());
-  return settings;
+api::Settings SettingsOf(const Config& config) {
+  return {.max_request_bytes = config.max_request_bytes,
+          .max_txn_ops = config.max_txn_ops,
+          .quota_bytes = config.quota_backend_bytes,
+          .progress_notify_interval = config.watch_progress_notify_interval,
+          .token_ttl = config.auth_token_ttl,
+          .bcrypt_cost = config.bcrypt_cost};
 }
 
 http::Guard GuardOf(const Config& config, const Addresses& addresses) {
@@ -83,30 +77,20 @@ disk::Path DataFolderOf(const Config& config) {
   return path.has_filename() ? path : path.parent_path();
 }
 
-std::string EncodeOrigin(const node::Replica& replica) {
-  etcdserverpb::ResponseHeader header;
-  header.set_cluster_id(replica.identity().cluster_id());
-  header.set_member_id(replica.identity().member_id());
-  header.set_raft_term(replica.term());
-  return header.SerializeAsString();
-}
-
 // Runs the threads until a stop signal. Each object here outlives the threads that use it.
-void Serve(const Config& config, const api::Settings& settings, node::Replica& replica,
-           std::deque<net::EventLoop>& loops, net::SocketServer& sockets,
-           const Addresses& addresses) {
+absl::Status Serve(const Config& config, node::Replica& replica, std::deque<net::EventLoop>& loops,
+                   net::SocketServer& sockets, const Addresses& addresses, Peering& peering) {
+  WATCHKV_ASSIGN_OR_RETURN(node::Node::Options options,
+                           peering.NodeOptions(replica.consensus().membership()));
   disk::SetWaitingForRoom(true);
+  const api::Settings settings = SettingsOf(config);
+  Dispatcher dispatcher;
+  node::Node node(peering.loop(), replica, dispatcher, std::move(options));
+  observe::Coordinator coordinator(loops.front(), node);
   std::deque<watch::Hub> hubs;
   std::deque<api::Router> routers;
-  std::optional<observe::Coordinator> coordinator;
   WorkerPool readers("reader", std::clamp(UsableCores(), 4U, 32U));
   for (net::EventLoop& loop : loops) hubs.emplace_back(loop, replica.store(), readers);
-  std::vector<state::Notice> so_far = replica.Announce();
-  node::Node node(replica, [&](const auto& changes, std::vector<state::Notice> notices) {
-    for (watch::Hub& hub : hubs) hub.Notify(changes);
-    coordinator->Notify(std::move(notices));
-  });
-  coordinator.emplace(loops.front(), node).Notify(std::move(so_far));
 
   node::SpaceMonitor space_monitor(loops.front(), node, replica, config.cache_bytes);
   node::AutoCompactor auto_compactor(
@@ -135,9 +119,8 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
                                       .hub = hubs[i],
                                       .node = node,
                                       .proposer = {node, loops[i]},
-                                      .coordinator = *coordinator,
-                                      .store_id = replica.identity().cluster_id(),
-                                      .origin = EncodeOrigin(replica)});
+                                      .coordinator = coordinator},
+                         i);
     scraper->Add(routers.back());
     routes.emplace_back(http::Context{.loop = loops[i],
                                       .methods = routers.back(),
@@ -146,11 +129,16 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
                                       .scraper = *scraper,
                                       .gateway_enabled = config.enable_grpc_gateway});
     workers.push_back({&loops[i], ServiceOf(config, routers.back(), routes.back())});
-    threads.push_back(StartThread("network", [&loop = loops[i]] { loop.Run(); }));
   }
 
   CatchStopSignals();
+  dispatcher.Connect(routers, {&readers, &hashers, &scrapes});
+  node.Start();
+  for (net::EventLoop& loop : loops) {
+    threads.push_back(StartThread("network", [&loop] { loop.Run(); }));
+  }
   sockets.Start(workers);
+  if (node.has_peer_port()) LogInfo("listening for peers on " + Join(addresses.listened_by_peers));
   if (!addresses.http.empty()) LogInfo("serving HTTP on " + Join(addresses.http));
   if (!addresses.metrics.empty()) LogInfo("serving metrics on " + Join(addresses.metrics));
   LogInfo("ready to serve client requests on " + Join(addresses.clients));
@@ -158,8 +146,13 @@ void Serve(const Config& config, const api::Settings& settings, node::Replica& r
   AwaitStopSignal();
   LogInfo("stopping");
   disk::SetWaitingForRoom(false);
+  node.HandOver();
   sockets.Shutdown(kDrainGrace);
+  node.Stop();
   for (net::EventLoop& loop : loops) loop.Stop();
+  threads.clear();
+  dispatcher.Disconnect();
+  return dispatcher.expulsion();
 }
 
 }  // namespace
@@ -180,18 +173,19 @@ absl::Status Run(const Config& config) {
   std::deque<net::EventLoop> loops(NetworkThreads(config));
   net::SocketServer sockets(loops.front(), budget, security.for_clients());
   WATCHKV_RETURN_IF_ERROR(addresses.Listen(sockets));
+  Peering peering(config, addresses, security);
+  WATCHKV_RETURN_IF_ERROR(peering.Listen());
   WATCHKV_ASSIGN_OR_RETURN(const auto replica,
                            node::Replica::Open({.data_dir = data_dir,
-                                                .peer_url = addresses.peers.front().ToString(),
-                                                .cache_bytes = config.cache_bytes}));
+                                                .found = [&peering] { return peering.Found(); },
+                                                .cache_bytes = config.cache_bytes,
+                                                .consensus = peering.ConsensusOptions()}));
   WATCHKV_RETURN_IF_ERROR(security.LoadAutomatic(addresses));
 
   LogInfo(fmt::format("member {} is at revision {} in {}, advertised as {}", Quoted(config.name),
                       replica->store().window().current, Quoted(data_dir.native()),
                       Join(addresses.client_urls())));
-  if (!config.listen_peer_urls.empty()) LogInfo("a lone member opens no peer port");
-  Serve(config, SettingsOf(config, *replica, addresses), *replica, loops, sockets, addresses);
-  return absl::OkStatus();
+  return Serve(config, *replica, loops, sockets, addresses, peering);
 }
 
 }  // namespace watchkv::server

@@ -59,30 +59,32 @@ std::vector<Notice> Machine::Announce() {
   return std::exchange(effects_.notices, {});
 }
 
-Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry, Audience audience) {
-  writing_.replying = audience == Audience::kCallers;
+Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry, Awaited awaited) {
   writing_.reply_allowance = Writing::kReplyBytesPerEntry;
   if (entry.empty()) leases_.BeginTerm();
   unix_ms_ = static_cast<std::int64_t>(wire::TakeVarint(entry).value_or(0));
   for (Ticket ticket = FirstTicketOf(index); const auto size = wire::TakeVarint(entry); ++ticket) {
+    if (*size > entry.size())
+      return absl::DataLossError("the log holds a command that is cut short");
+    writing_.replying = awaited(ticket);
     WATCHKV_RETURN_IF_ERROR(Process(ticket, entry.substr(0, *size), nullptr));
     entry = entry.substr(*size);
     while (const auto waiter = waiters_.TakeReady()) {
+      writing_.replying = awaited(waiter->ticket());
       WATCHKV_RETURN_IF_ERROR(Process(waiter->ticket(), waiter->command(), &*waiter));
     }
   }
   return std::exchange(effects_, {});
 }
 
-std::vector<Answer> Machine::TakeRepliesAheadOf(std::string_view entry) {
-  wire::TakeVarint(entry);
-  while (const auto size = held_replies_.empty() ? std::nullopt : wire::TakeVarint(entry)) {
+std::vector<Answer> Machine::TakeRepliesAheadOf(std::string_view commands) {
+  while (const auto size = held_replies_.empty() ? std::nullopt : wire::TakeVarint(commands)) {
     // Any other command might be an observer's own write, which the first writer must wait for.
-    if (entry.front() != wire::BytesTag(Command::kAcknowledge)) break;
+    if (commands.front() != wire::BytesTag(Command::kAcknowledge)) break;
     Command command;
-    if (!wire::Parse(entry.substr(0, *size), command) || command.acknowledge().has_txn()) break;
+    if (!wire::Parse(commands.substr(0, *size), command) || command.acknowledge().has_txn()) break;
     if (!Authorize(command).ok()) break;
-    entry = entry.substr(*size);
+    commands = commands.substr(*size);
     ReleaseReplies(sessions_.WritersFreedBy(
         HoldToken::Parse(command.acknowledge().hold()).value_or(HoldToken())));
   }
@@ -115,6 +117,7 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
 
   Result<Reply> outcome = wait.ok() ? Run(ticket, command) : wait.status();
   if (!outcome.ok() && !IsRefusal(outcome.status())) return outcome.status();
+  if (!writing_.replying) return absl::OkStatus();
   if (outcome.ok() && sessions_.HoldsReplyOf(ticket)) {
     held_replies_.emplace(ticket, *std::move(outcome));
   } else {

@@ -20,8 +20,8 @@ void AppendCommand(std::string& entry, internal::Command::KindCase kind, std::st
 // The trailer of a command that a user asked for. `hold` is the token of an observer's own write.
 std::string CommandTrailer(std::uint64_t user, std::string_view hold);
 
-// Whether anybody waits for an entry's replies. If not, they come without keys and values.
-enum class Audience { kNobody, kCallers };
+// Whether anybody on this member waits for a command's reply. If not, none is made.
+using Awaited = absl::FunctionRef<bool(Ticket)>;
 
 // Applies Raft entries to the store. The same entries always give the same state and the same
 // effects: nothing here may look at a clock or a socket.
@@ -46,13 +46,13 @@ class Machine {
   // The notices that would have led to the state of now.
   std::vector<Notice> Announce();
 
-  // An empty entry is one of Raft's own, such as each new leader begins with.
+  // An empty entry is the one that each new leader begins with.
   // A failure means that the disk failed halfway: nothing more may be applied or committed.
-  Result<Effects> Apply(std::uint64_t index, std::string_view entry, Audience audience);
+  Result<Effects> Apply(std::uint64_t index, std::string_view entry, Awaited awaited);
 
-  // The replies that the acknowledgements at the start of this entry will release. They need not
-  // wait for its sync: those writes are on disk and have been handled, whatever becomes of it.
-  std::vector<Answer> TakeRepliesAheadOf(std::string_view entry);
+  // The replies that the acknowledgements at the start of these commands will release. They need
+  // not wait for a sync: those writes are on disk and have been handled, whatever becomes of these.
+  std::vector<Answer> TakeRepliesAheadOf(std::string_view commands);
 
   bool has_waiting_writes() const { return !waiters_.empty(); }
 

@@ -1,5 +1,4 @@
 // What each kind of command does, once it is its turn.
-#include "disk/meta.h"
 #include "state/machine.h"
 #include "state/mutation.h"
 #include "state/reply_size.h"
@@ -60,9 +59,6 @@ Result<Reply> Machine::Run(Ticket ticket, const Command& command) {
     case Command::kClearAlarm:
       return Reply{.revision = writer_.reader().window().current,
                    .succeeded = alarms_.Clear(command.clear_alarm())};
-    case Command::kUpdateMember:
-      disk::PutMeta(batch_, command.update_member());
-      return Done();
     case Command::kChangeAuth:
       return ChangeAuth(command.change_auth());
     case Command::kExtendToken:

@@ -12,8 +12,8 @@ struct Writing {
 
   store::Writer& writer;
   const Leases& leases;
-  // False on replay, when nobody is waiting. So a reply that was too much for the memory cannot
-  // stop the next start too.
+  // False when nobody here is waiting, as on replay. So a reply that was too much for the memory
+  // cannot stop the other members, or the next start.
   bool replying = true;
   std::size_t reply_allowance = kReplyBytesPerEntry;
 };

@@ -63,6 +63,8 @@ struct ChangeBatch {
   RevisionWindow window;
   // The memory that the changes hold.
   std::size_t bytes = 0;
+  // The window has moved further than the changes account for.
+  bool jumped = false;
 };
 
 }  // namespace watchkv::store

@@ -52,6 +52,8 @@ void Compactor::Run() {
     if (!outcome.ok() && !stopping_) LogError("compaction failed: " + outcome.ToString());
     for (Done& done : waiters) done(outcome);
   }
+  const std::lock_guard lock(mutex_);
+  for (Done& done : waiters_) done(Refuse(Refusal::kStopping));
 }
 
 absl::Status Compactor::Sweep(Revision compacted) {

@@ -14,8 +14,8 @@ constexpr std::size_t kWarmBytes = 64 << 20;
 
 }  // namespace
 
-Result<std::unique_ptr<Store>> Store::Open(disk::Database& database, std::size_t cache_bytes) {
-  auto core = std::make_unique<Core>(database, cache_bytes);
+Result<Store::Loaded> Store::Load(disk::Database& database, std::size_t cache_bytes) {
+  auto core = std::make_shared<Core>(database, cache_bytes);
   WATCHKV_ASSIGN_OR_RETURN(const auto stored, disk::GetMeta<internal::RevisionWindow>(database));
   if (stored.current() != 0) core->window.Publish({stored.current(), stored.compacted()});
 
@@ -32,11 +32,10 @@ Result<std::unique_ptr<Store>> Store::Open(disk::Database& database, std::size_t
   }));
   const std::uint64_t retained = core->usage.retained_bytes;
   core->usage.wasted_bytes = std::max(core->log.FileBytes(), retained) - retained;
-  return std::unique_ptr<Store>(new Store(std::move(core)));
+  return core;
 }
 
-Store::Store(std::unique_ptr<Core> core)
-    : core_(std::move(core)), writer_(*core_), compactor_(*core_) {}
+Store::Store(Loaded loaded) : core_(std::move(loaded)), writer_(*core_), compactor_(*core_) {}
 
 Store::~Store() = default;
 

@@ -12,8 +12,11 @@ namespace watchkv::store {
 // Keys with their history. Keys live in memory; values live in the change log, behind a cache.
 class Store {
  public:
+  using Loaded = std::shared_ptr<Core>;
+
   // Rebuilds the index from the change log. The database must outlive the store.
-  static Result<std::unique_ptr<Store>> Open(disk::Database& database, std::size_t cache_bytes);
+  static Result<Loaded> Load(disk::Database& database, std::size_t cache_bytes);
+  explicit Store(Loaded loaded);
   ~Store();
 
   // These are safe from any thread.
@@ -25,9 +28,7 @@ class Store {
   Writer& writer() { return writer_; }
 
  private:
-  explicit Store(std::unique_ptr<Core> core);
-
-  std::unique_ptr<Core> core_;
+  Loaded core_;
   Writer writer_;
   Compactor compactor_;
 };

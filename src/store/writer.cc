@@ -52,6 +52,12 @@ absl::Status Writer::Compact(Revision revision) {
   return absl::OkStatus();
 }
 
+void Writer::JumpTo(Revision revision) {
+  if (revision <= reader_.window_.current) return;
+  reader_.window_ = {revision, revision};
+  pending_.jumped = true;
+}
+
 Result<std::shared_ptr<const ChangeBatch>> Writer::Commit(disk::Batch& batch) {
   WATCHKV_CHECK(next_index_ == 0);
   pending_.window = reader_.window_;

@@ -28,6 +28,9 @@ class Writer {
   // Fails with kCompacted or kFutureRevision.
   absl::Status Compact(Revision revision);
 
+  // Moves ahead to that revision, with all history compacted. One that is not ahead does nothing.
+  void JumpTo(Revision revision);
+
   // Writes the changes together with whatever `batch` holds, then shows them to readers.
   Result<std::shared_ptr<const ChangeBatch>> Commit(disk::Batch& batch);
 

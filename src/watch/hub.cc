@@ -14,7 +14,7 @@ Hub::Hub(net::EventLoop& loop, store::Store& store, WorkerPool& readers)
 void Hub::Notify(std::shared_ptr<const store::ChangeBatch> batch) {
   std::unique_lock lock(inbox_mutex_);
   const bool posted = !inbox_.empty();
-  if (inbox_bytes_ > kMaxInboxBytes) {
+  if (inbox_bytes_ > kMaxInboxBytes || batch->jumped) {
     inbox_.clear();
     inbox_bytes_ = 0;
     inbox_overflowed_ = true;

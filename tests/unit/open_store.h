@@ -16,7 +16,7 @@ class OpenStore {
     store_.reset();
     database_.reset();
     database_ = disk::Database::Open(folder_.path(), /*create=*/true).value();
-    store_ = store::Store::Open(*database_, cache_bytes_).value();
+    store_ = std::make_unique<store::Store>(store::Store::Load(*database_, cache_bytes_).value());
   }
 
   std::shared_ptr<const store::ChangeBatch> Commit() {
