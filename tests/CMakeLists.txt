@@ -11,3 +11,7 @@ target_compile_options(watchkv_disk_shim PRIVATE -fno-sanitize=all)
 target_link_options(watchkv_disk_shim PRIVATE -fno-sanitize=all)
 
 add_subdirectory(fuzz)
+
+file(GLOB sources CONFIGURE_DEPENDS simulation/*.cc)
+add_executable(watchkv_simulation_test ${sources})
+target_link_libraries(watchkv_simulation_test PRIVATE watchkv_node fmt::fmt GTest::gtest_main)
