@@ -14,7 +14,7 @@ void Forwarder::Send(replication::Outbox& outbox, Intake& intake) {
   // If the last was lost on the way, only a later one can show it.
   if (!leading && unsent_.empty() && !sent_.empty() && sent_.back().term == consensus_.term() &&
       !sent_.front().bundle.callbacks.empty() &&
-      consensus_.now() - last_sent_at_ > consensus_.timing().election / 2) {
+      consensus_.now() - last_sent_at_ > consensus_.timing().moment()) {
     Add({});
   }
   while (!unsent_.empty()) {

@@ -37,6 +37,7 @@ class Question final : net::LinkHandler {
     replication::Hello hello;
     hello.set_purpose(replication::Hello::JOIN);
     hello.set_protocol(replication::kPeerProtocol);
+    for (const std::string& url : inquiry_.own_urls) hello.add_peer_urls(url);
     link_ = dialer_.Call(url_, hello, *this);
   }
 

@@ -116,7 +116,7 @@ void Steward::Begin(Job& job) {
     // A new leader has not heard from everybody yet, and a new learner needs a moment.
     const auto refusal = RefusalOf(next.status());
     const bool may_pass = refusal == Refusal::kQuorumAtRisk || refusal == Refusal::kLearnerBehind;
-    if (may_pass && consensus_.now() - job.since < consensus_.timing().election / 2) return;
+    if (may_pass && consensus_.now() - job.since < consensus_.timing().moment()) return;
     return Finish(next.status());
   }
   if (!FindMember(*next, consensus_.id())) return BeginTransfer(job, BestSuccessor());

@@ -12,6 +12,9 @@ namespace watchkv::replication {
 using Milliseconds = std::uint64_t;
 
 struct Timing {
+  // Long enough for anything that is only a few messages away.
+  Milliseconds moment() const { return 5 * heartbeat; }
+
   Milliseconds heartbeat = 100;
   Milliseconds election = 1000;
 };

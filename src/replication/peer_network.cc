@@ -229,7 +229,7 @@ void PeerNetwork::Tick(Milliseconds now) {
       inbound.removed_at = now;
     }
     if (now - inbound.heard_at > patience() ||
-        now - inbound.removed_at.value_or(now) > timing_.election / 2) {
+        now - inbound.removed_at.value_or(now) > timing_.moment()) {
       Drop(inbound);
     }
   }
