@@ -25,7 +25,7 @@ absl::Status EntryLog::Create(const disk::Path& folder, const Position& start) {
 
 Result<EntryLog> EntryLog::Open(const disk::Path& folder, const Position& applied, bool installed) {
   EntryLog log;
-  const auto replay = [&log](auto& frame, auto place) { return log.Replay(frame, place); };
+  const auto replay = [&](auto& frame, auto place) { return log.Replay(frame, place, applied); };
   WATCHKV_ASSIGN_OR_RETURN(log.files_, RaftLog::Open(folder, replay));
   WATCHKV_RETURN_IF_ERROR(log.Join(folder, applied, installed));
   return log;
@@ -37,18 +37,22 @@ Result<RaftLog::Survey> EntryLog::Inspect(
   EntryLog log;
   const auto replay = [&](auto& frame, auto place) {
     WATCHKV_RETURN_IF_ERROR(visit(frame));
-    return log.Replay(frame, place);
+    return log.Replay(frame, place, applied);
   };
   WATCHKV_ASSIGN_OR_RETURN(const RaftLog::Survey survey, RaftLog::Inspect(folder, replay));
   WATCHKV_RETURN_IF_ERROR(log.Join(folder, applied, installed));
   return survey;
 }
 
-absl::Status EntryLog::Replay(internal::LogFrame& frame, RaftLog::Place place) {
+absl::Status EntryLog::Replay(internal::LogFrame& frame, RaftLog::Place place,
+                              const Position& applied) {
   const Index index = frame.first_index();
   if (index == 0) return absl::DataLossError("a frame has no index");
   // The oldest file may begin anywhere, and may hold entries that a later frame replaces.
-  if (frame.restarts() || !std::exchange(replayed_any_, true) || index < first_) {
+  if (frame.restarts() || !replayed_any_ || index < first_) {
+    if (index > applied.index() + 1) {
+      return absl::DataLossError("the entries before it are in neither the log nor the store");
+    }
     slots_.clear();
     first_ = first_in_memory_ = index;
     replayed_any_ = true;
@@ -69,9 +73,6 @@ absl::Status EntryLog::Replay(internal::LogFrame& frame, RaftLog::Place place) {
 
 absl::Status EntryLog::Join(const disk::Path& folder, const Position& applied, bool installed) {
   if (!replayed_any_) return disk::Damaged(folder, "it holds no log");
-  if (first_ > applied.index() + 1) {
-    return disk::Damaged(folder, "it begins after the store ends, so entries are in neither");
-  }
   if (first_ == applied.index() + 1) term_before_ = applied.term();
   if (applied.index() > last() || TermAt(applied.index()) != applied.term()) {
     if (!installed) return disk::Damaged(folder, "it does not lead up to what the store holds");

@@ -78,7 +78,7 @@ class EntryLog {
 
   const Slot& At(Index index) const { return slots_[index - first_]; }
   Slot& At(Index index) { return slots_[index - first_]; }
-  absl::Status Replay(internal::LogFrame& frame, RaftLog::Place place);
+  absl::Status Replay(internal::LogFrame& frame, RaftLog::Place place, const Position& applied);
   absl::Status Join(const disk::Path& folder, const Position& applied, bool installed);
   void DropOldData();
 

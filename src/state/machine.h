@@ -33,7 +33,6 @@ class Machine {
   // Its own rows go into `batch`, which must be written with each commit of `writer`.
   Machine(store::Writer& writer, disk::Batch& batch)
       : writer_(writer),
-        batch_(batch),
         sessions_(batch, effects_.notices),
         waiters_(batch),
         observers_(batch, effects_.notices),
@@ -92,7 +91,6 @@ class Machine {
   Result<Reply> Done(const absl::Status& status = absl::OkStatus());
 
   store::Writer& writer_;
-  disk::Batch& batch_;
   Effects effects_;
   Sessions sessions_;
   Waiters waiters_;

@@ -248,10 +248,8 @@ def test_a_mistake_in_a_variable_is_named(make_server, variable, value):
 @pytest.mark.parametrize(
     "flag, reason",
     [
-        ("--discovery-password=secret", "one member"),
-        ("--force-new-cluster", "membership"),
+        ("--discovery-password=secret", "--initial-cluster"),
         ("--proxy=on", "proxy"),
-        ("--initial-cluster-state=existing", "join"),
     ],
 )
 def test_what_bears_on_safety_is_refused_by_name(make_server, flag, reason):
@@ -260,10 +258,26 @@ def test_what_bears_on_safety_is_refused_by_name(make_server, flag, reason):
     assert "secret" not in line
 
 
+@pytest.mark.parametrize(
+    "flags, reason",
+    [
+        (["--force-new-cluster"], "the data folder is empty"),
+        (["--initial-cluster-state=existing"], "needs the others in --initial-cluster"),
+        (["--initial-cluster=a=http://127.0.0.1:1,b=http://127.0.0.1:2"], "--listen-peer-urls"),
+        (["--initial-cluster=b=http://127.0.0.1:1"], 'this member\'s --name, "a"'),
+        (["--initial-cluster=a=http://127.0.0.1:1,b=http://127.0.0.1:1"], "127.0.0.1:1 twice"),
+    ],
+)
+def test_flags_that_cannot_make_a_member_leave_the_folder_usable(make_server, flags, reason):
+    server = make_server("--name=a", *flags)
+    outcome = run(server.command())
+    assert outcome.returncode == 1 and reason in outcome.stderr.decode()
+    server.flags = ["--name=a"]
+    assert server.start().connect().put(b"k") == 2
+
+
 def test_an_initial_cluster_may_have_only_this_member(make_server, own_url):
     mine = own_url()
-    crowd = make_server("--name=a", f"--initial-cluster=a={mine},b={own_url()}")
-    assert '--initial-cluster: refusing the member "b"' in mistake(crowd)
     alone = make_server("--name=a", f"--initial-cluster=a={mine}").start()
     assert member(alone.connect()).peerURLs == [mine]
     alone.flags.append("--initial-cluster-state=existing")

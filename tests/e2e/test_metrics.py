@@ -67,6 +67,7 @@ def test_etcds_dashboards_find_their_names_and_labels(server, client, etcd_serve
 
 
 def test_calls_and_writes_are_counted_across_threads_and_the_gateway(server, client):
+    syncs_at_start = scrape(server)["etcd_disk_wal_fsync_duration_seconds_count"]
     for number in range(6):
         server.connect().put(b"%d" % number, bytes(KIB))
     call(server.port, "/v3/kv/put", {"key": b64(b"k")})
@@ -81,7 +82,7 @@ def test_calls_and_writes_are_counted_across_threads_and_the_gateway(server, cli
         f'grpc_server_handled_total{{grpc_code="OK",{PUT}}}': 7,
         f'grpc_server_handled_total{{grpc_code="InvalidArgument",{PUT}}}': 1,
         f'grpc_server_handling_seconds_bucket{{{PUT},le="+Inf"}}': 8,
-        "etcd_disk_wal_fsync_duration_seconds_count": 9,
+        "etcd_disk_wal_fsync_duration_seconds_count": syncs_at_start + 9,
         "etcd_mvcc_put_total": 7,
         "etcd_mvcc_delete_total": 2,
         "etcd_debugging_mvcc_keys_total": 5,

@@ -130,6 +130,7 @@ CASES = {
         "etcdserverpb.Cluster",
         "/v3/cluster/member/",
         MemberList=(ANY_USER, "list"),
+        MemberAdd=(ROOT, "add", fixed(peerURLs=[]), "etcdserver: given member URLs are invalid"),
         MemberUpdate=(ROOT, "update", fixed(ID=1, peerURLs=["http://127.0.0.1:1"]), NO_MEMBER),
         MemberRemove=(ROOT, "remove", fixed(ID=1), NO_MEMBER),
         MemberPromote=(ROOT, "promote", fixed(ID=1), NO_MEMBER),
