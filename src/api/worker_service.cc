@@ -173,8 +173,10 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
 
   void Record(std::size_t at, Result<Reply> reply) {
     using Item = CompleteResponse::Result;
-    // Whether this one was written is unknown, which no outcome can say.
-    if (absl::IsUnavailable(reply.status())) return Fail(reply.status());
+    // Whether this one was written is unknown, which no outcome can say. Nor can "no leader" be
+    // said of the whole call: the other completions may have got through.
+    if (RefusalOf(reply.status()) == Refusal::kNoLeader) return Fail(Refuse(Refusal::kTimedOut));
+    if (absl::IsUnavailable(ForClient(reply.status()))) return Fail(reply.status());
     std::string& result = results_[at];
     if (reply.ok() && reply->succeeded) {
       wire::AppendBytes(result, Item::kTxnFieldNumber, WithHeader(*std::move(reply)));

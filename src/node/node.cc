@@ -15,6 +15,7 @@ using std::chrono::milliseconds;
 constexpr auto kLinger = std::chrono::microseconds(250);
 constexpr milliseconds kTickAlone{1000};
 constexpr int kTicksPerHeartbeat = 4;
+constexpr milliseconds kHandOverPatience{2000};
 // What an entry or a bundle may have beyond its largest request.
 constexpr std::size_t kPeerMessageSlackBytes = 256 << 20;
 
@@ -65,9 +66,8 @@ void Node::HandOver() {
   Change({MemberChange::Kind::kMoveLeader},
          [moved](const auto& outcome) { moved->set_value(outcome.ok()); });
   auto outcome = moved->get_future();
-  // The thread may be stuck on the disk.
-  if (outcome.wait_for(milliseconds(2 * timing_.election)) == std::future_status::ready &&
-      outcome.get()) {
+  // The thread may be stuck on the disk, or the successor stopping too.
+  if (outcome.wait_for(kHandOverPatience) == std::future_status::ready && outcome.get()) {
     LogInfo("handed the leadership over");
   }
 }

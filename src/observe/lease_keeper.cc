@@ -8,9 +8,10 @@ using internal::Command;
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-// Time for a client to find the server again, after a restart that came near a lease's end.
-constexpr milliseconds kLeastAfterRestart = 5s;
-constexpr milliseconds kAgingStep = 1s;
+// Time for a client to find the server again, when a term begins near a lease's end. However many
+// begin, a lease is overdue by no more than this.
+constexpr milliseconds kGraceInNewTerm = 5s;
+constexpr milliseconds kAgingStep = 500ms;
 constexpr milliseconds kExpiryStep = 50ms;
 // So that a great many leases ending together leave room in the log for other writes.
 constexpr std::size_t kExpiriesAtOnce = 256;
@@ -36,7 +37,8 @@ void LeaseKeeper::On(const state::LeaseGranted& notice) {
   Lease& lease = leases_[notice.lease] = {
       .ttl_seconds = notice.ttl_seconds,
       .grant = notice.grant,
-      .deadline = After(std::max(remaining, std::min(ttl, kLeastAfterRestart))),
+      .deadline =
+          After(std::max(remaining, std::min({ttl, kGraceInNewTerm, remaining + kGraceInNewTerm}))),
       .inherited = notice.remaining_ms.has_value()};
   Enqueue(notice.lease, lease);
   if (lease.inherited && inherited_++ == 0) AgeLater();

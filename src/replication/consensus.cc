@@ -144,6 +144,7 @@ void Consensus::OnTime() {
 
 void Consensus::LoseContact(MemberId peer) {
   followers_.LoseContact(peer);
+  if (transfer_ && transfer_->target == peer) transfer_.reset();
   if (leading_ || peer != leader()) return;
   heard_leader_ = 0;
   StandSoon(peer, timing().heartbeat / 10);

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "base/log_options.h"
+
 namespace watchkv::simulation {
 
 Cluster::Cluster(unsigned seed, int founders, replication::Consensus::Options consensus)
     : dice(seed), options(consensus) {
+  WATCHKV_CHECK(ConfigureLog({.level = LogLevel::kWarning}).ok());
   node::Founding founding{.cluster_id = 1};
   for (int id = 1; id <= founders; ++id) {
     replication::Member& member = *founding.members.add_members();

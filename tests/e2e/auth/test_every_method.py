@@ -15,6 +15,7 @@ from harness.protos import etcd, message_class, native, pool, reflection
 ANYONE, ANY_USER, ALICE, ROOT = "anyone", "any user", "alice", "root"
 OK = (grpc.StatusCode.OK, "")
 NO_MEMBER = (grpc.StatusCode.NOT_FOUND, "etcdserver: member not found")
+BAD_URLS = (grpc.StatusCode.INVALID_ARGUMENT, "etcdserver: given member URLs are invalid")
 KEY = {"key": b"/alice/key"}
 SELECTORS = {"selectors": [{"prefix": b"/alice/watched/"}]}
 PERMISSION = {"key": b"k", "range_end": b"l"}
@@ -130,7 +131,7 @@ CASES = {
         "etcdserverpb.Cluster",
         "/v3/cluster/member/",
         MemberList=(ANY_USER, "list"),
-        MemberAdd=(ROOT, "add", fixed(peerURLs=[]), "etcdserver: given member URLs are invalid"),
+        MemberAdd=(ROOT, "add", fixed(peerURLs=[]), BAD_URLS),
         MemberUpdate=(ROOT, "update", fixed(ID=1, peerURLs=["http://127.0.0.1:1"]), NO_MEMBER),
         MemberRemove=(ROOT, "remove", fixed(ID=1), NO_MEMBER),
         MemberPromote=(ROOT, "promote", fixed(ID=1), NO_MEMBER),
