@@ -83,9 +83,9 @@ def test_an_interrupted_catch_up_is_made_good(cluster, victim):
     cluster.start().assert_equal_hashes()
 
     def tidy():
-        folders = (found for member in cluster.members for found in os.walk(member.data_dir))
-        with_tables = (path for path, _, names in folders if any(".sst" in name for name in names))
-        return {Path(path).name for path in with_tables} == {"store"}
+        """The log and one store are all that is left."""
+        folders = ([p for p in m.data_dir.iterdir() if p.is_dir()] for m in cluster.members)
+        return all(len(found) == 2 for found in folders)
 
     wait_until(tidy, "every copy to be removed", interval=0.05)
 

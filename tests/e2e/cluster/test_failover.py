@@ -1,6 +1,5 @@
 """Reads and leases across a change of leader, where other stores have gone wrong."""
 
-import itertools
 import time
 
 import grpc
@@ -79,18 +78,19 @@ def test_a_lease_outlives_a_stall_of_the_leaders_disk(make_cluster):
 
 
 def test_a_forgotten_lease_expires_though_the_leader_keeps_moving(steady):
+    # No leader would end the lease if each began afresh. Each gives its holder 5 s to find it.
+    ttl, reign = 7, 6
     first = steady.leader()
-    granted_after = time.monotonic()
-    first.client.put(b"k", lease=first.client.grant(3))
-    turns = itertools.cycle([*steady.others(first), first])
+    turns = [*steady.others(first), first]
+    began = time.monotonic()
+    first.client.put(b"k", lease=first.client.grant(ttl))
 
-    def gone_after_a_move():
-        steady.move_leader(target := next(turns))
-        return target.patient.get(b"k") is None
+    def gone():
+        steady.move_leader(turns[int(time.monotonic() - began) // reign % len(turns)])
+        return first.patient.get(b"k") is None
 
-    # Each leader has a third of the TTL, and none would end the lease if each began afresh.
-    wait_until(gone_after_a_move, "the lease's end", interval=1)
-    assert time.monotonic() >= granted_after + 3
+    wait_until(gone, "the lease's end", interval=0.1)
+    assert time.monotonic() >= began + ttl
 
 
 def test_a_renewed_lease_survives_the_leaders_death(cluster, background):

@@ -1,5 +1,7 @@
 """Growing, shrinking and handing over."""
 
+import itertools
+
 import grpc
 import pytest
 from grpc import StatusCode
@@ -97,23 +99,19 @@ def test_a_learner_serves_everything_and_counts_only_once_promoted(make_cluster)
 def test_changes_that_would_lose_the_quorum_are_refused(make_cluster):
     cluster = make_cluster(3).start()
     leader, up, down = cluster.roles()
-    newcomer = cluster.make_member()
     down.kill()
     # The old leader heard from it a moment ago, and a new one never has.
     cluster.move_leader(up)
-    for change in (
-        lambda member: ask_to_remove(member, leader.id),
-        lambda member: ask_to_remove(member, up.id),
-        lambda member: ask_to_add(member, newcomer.peer_url),
-    ):
-        for member in leader, up:
-            with pytest.raises(grpc.RpcError) as caught:
-                change(member)
-            assert caught.value.details() in WOULD_LOSE_QUORUM
+    for through, leaving in itertools.product([leader, up], repeat=2):
+        with pytest.raises(grpc.RpcError) as caught:
+            ask_to_remove(through, leaving.id)
+        assert caught.value.details() in WOULD_LOSE_QUORUM
     assert len(cluster.listed()) == 3
-    # The way out is to remove the dead one first.
+    # A new voter does not count until it has caught up, so two of these four are still enough.
+    newcomer = cluster.announce(cluster.make_member())
+    assert leader.patient.put(b"k")
     cluster.remove(down, through=leader)
-    assert cluster.announce(newcomer).start().patient.put(b"k")
+    assert newcomer.start().patient.put(b"k")
     assert cluster.listed().keys() == {leader.id, up.id, newcomer.id}
 
 

@@ -84,7 +84,7 @@ def test_one_survivor_is_forced_into_a_new_cluster_and_grows_again(make_cluster)
     # The old two come back with a quorum of their own, and must not reach into the new cluster.
     for member in leader, third:
         member.launch()
-    survivor.await_log("another cluster|different cluster|removed")
+    survivor.await_log("refused a peer")
     for member in leader, third:
         member.dismiss()
     assert survivor.patient.get(b"/new") == b""

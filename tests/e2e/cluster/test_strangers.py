@@ -7,7 +7,9 @@ import socket
 import ssl
 
 import pytest
+from harness import errors
 from harness.certificates import Authority
+from harness.client import refused
 from harness.cluster import INSTALLED, KEEP_NO_LOG
 from harness.settings import TIMEOUT
 
@@ -18,9 +20,8 @@ def test_a_member_of_another_cluster_is_refused(make_cluster):
     stranger.founding[-1] = "--initial-cluster-token=another"
     leader = cluster.start().leader()
     leader.patient.put(b"k", b"ours")
-    line = stranger.launch().await_log("another cluster|different cluster")
-    assert "--initial-cluster" in line
-    stranger.dismiss()
+    assert stranger.launch().await_exit() == 1
+    assert "another cluster" in stranger.log() and "--initial-cluster-token" in stranger.log()
     assert leader.patient.get(b"k") == b"ours"
 
 
@@ -28,8 +29,8 @@ def test_a_member_that_nobody_added_is_refused(make_cluster):
     cluster = make_cluster(1).start()
     uninvited = cluster.expect(cluster.make_member())
     cluster.members.pop()
-    assert uninvited.launch().await_log("member add")
-    uninvited.dismiss()
+    assert uninvited.launch().await_exit() == 1
+    assert "member add" in uninvited.log()
     assert len(cluster.listed()) == 1
 
 
@@ -56,8 +57,8 @@ def test_a_member_that_lost_its_disk_is_refused_and_can_be_replaced(make_cluster
     amnesiac.kill()
     shutil.rmtree(amnesiac.data_dir)
     amnesiac.founding.append(f"--initial-cluster-state={state}")
-    # The second time, it has whatever the first left on its disk.
-    for _ in range(2):
+    # A founder makes a store before it is refused, which must not get it in the second time.
+    for _ in range(2 if state == "new" else 1):
         assert amnesiac.launch().await_exit() == 1
         assert "member remove" in amnesiac.log() and "member add" in amnesiac.log()
 
@@ -90,24 +91,27 @@ def test_peers_show_each_other_certificates(make_cluster, tmp_path):
     behind.kill()
     follower.patient.put(b"secret", b"v")
     cluster.outrun(follower)
+
+    # It trusts the others, but they do not trust it.
+    true_flags = behind.flags
+    behind.flags = dataclasses.replace(rogue.peer(), ca=authority.cert).peer_flags()
+    behind.start().await_log("cannot reach.*TLS")
+    with refused(*errors.NO_LEADER):
+        behind.client.get(b"secret")
+    assert behind.client.get(b"secret", serializable=True) is None
+    behind.stop()
+    behind.flags = true_flags
     assert behind.start().patient.get(b"secret") == b"v"
     behind.await_log(INSTALLED)
 
     for identity in None, rogue.peer():
-        with pytest.raises((ssl.SSLError, ConnectionError)):
-            raw = socket.create_connection(("127.0.0.1", leader.peer_port), TIMEOUT)
-            context = authority.ssl_context(identity)
+        raw = socket.create_connection(("127.0.0.1", leader.peer_port), TIMEOUT)
+        context = authority.ssl_context(identity)
+        with pytest.raises(ssl.SSLError, match="alert"):
             with context.wrap_socket(raw, server_hostname="127.0.0.1") as connection:
                 # In TLS 1.3 the verdict on a client's certificate comes after its handshake.
-                if not connection.recv(1):
-                    raise ConnectionResetError
+                connection.recv(1)
 
-    # It trusts the others, but they do not trust it.
     newcomer = cluster.announce(cluster.make_member(), learner=True)
-    forged = dataclasses.replace(rogue.peer(), ca=authority.cert)
-    newcomer.flags = forged.peer_flags()
-    assert newcomer.launch().await_log("certificate|unknown ca|TLS")
-    newcomer.dismiss()
-    assert not cluster.listed()[newcomer.id].name
     newcomer.flags = authority.peer().peer_flags()
     assert newcomer.start().patient.get(b"secret") == b"v"
