@@ -103,7 +103,7 @@ class Actor:
             return write, call()
         except grpc.RpcError as error:
             if (error.code(), error.details()) == errors.NO_LEADER:
-                write.fate = Fate.REFUSED
+                write.fate, write.no_leader = Fate.REFUSED, True
             raise
 
     def answered(self, write, response, changed=True):

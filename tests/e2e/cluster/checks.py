@@ -133,7 +133,8 @@ class Checker:
         self.seen["completions"] += 1
 
     def _check_answer(self, write):
-        self.seen[f"{write.fate.name.lower()} writes"] += not write.stale
+        self.seen[f"{write.fate.name.lower()} writes"] += 1
+        self.seen["no leader"] += write.no_leader
         if write.changed:
             _demand(self._applied_at.get(write) == write.revision, "a write was lost", write)
         elif write.fate is Fate.DONE:
@@ -208,6 +209,7 @@ class Checker:
             _demand(early_by <= 0, "a sync watcher was evicted early", early_by)
             if not session.stream:
                 continue
+            self.seen["moved sessions"] += len({p.member for p in session.stream.pieces}) > 1
             first, limit = (bisect.bisect(times, moment) for moment in (session.asked_at, until))
             for write in writes[first:limit]:
                 if write.revision > session.stream.start:

@@ -36,6 +36,7 @@ class Write:
     member: str
     floor: int
     fate: Fate = Fate.UNKNOWN
+    no_leader: bool = False
     # From the answer: the store's revision, and whether this write made it.
     revision: int = 0
     changed: bool = False

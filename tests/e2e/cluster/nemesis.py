@@ -49,7 +49,7 @@ class Nemesis:
             self._episode(name)
         self._overlap = True
         while time.monotonic() < deadline:
-            deck = self.SURVIVABLE + self.RARER + self.FATAL + self.CHORES
+            deck = self.SURVIVABLE + self.RARER + self.FATAL + self.CHORES * 2
             self._episode(self._random.choice(deck))
 
     def _episode(self, name):
@@ -130,6 +130,8 @@ class Nemesis:
     def split(self):
         few = self._minority(with_leader=not self._overlap or self._random.random() < 0.7)
         self._network.split(few, self._cluster.others(*few), self._close())
+        if not self._overlap:
+            self._workload.await_refusal()
 
     def mute_leader(self):
         self._network.cut([self._leader], self._followers(), self._close())

@@ -1,13 +1,14 @@
 """The checker passes a true history, and catches each kind of fault that is planted in it."""
 
 import copy
+import dataclasses
 
 import pytest
 from harness.cluster import Cluster
 from harness.protos import native
 
 from .checks import Checker, Violation
-from .history import JOBS, Fate, Piece, Write, packed
+from .history import JOBS, Fate, Piece, packed
 from .workload import Workload
 
 
@@ -93,7 +94,7 @@ def applied_twice(history):
 
 def lost_write(history):
     real = plain_put(history)
-    history.writes.append(Write(real.op, b"lost", real.member, 1, Fate.DONE, real.revision, True))
+    history.writes.append(dataclasses.replace(real, tag=b"lost"))
 
 
 def batch_without_a_key(history):

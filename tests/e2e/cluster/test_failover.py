@@ -78,8 +78,8 @@ def test_a_lease_outlives_a_stall_of_the_leaders_disk(make_cluster):
 
 
 def test_a_forgotten_lease_expires_though_the_leader_keeps_moving(steady):
-    # No leader would end the lease if each began afresh. Each gives its holder 5 s to find it.
-    ttl, reign = 7, 6
+    # No leader would end the lease if each began its TTL, or its grace, afresh.
+    ttl, reign = 3, 1
     first = steady.leader()
     turns = [*steady.others(first), first]
     began = time.monotonic()

@@ -35,7 +35,8 @@ def test_promises_hold_under_faults(make_cluster, request, size, seed):
     assert seen["done writes"] > 100 and seen["reads"] > 100 and seen["events"] > 100
     cases = ["unknown writes", "failed comparisons", "bare marks", "moves"]
     if not etcd_only:
-        cases += ["batches", "held writes", "completions", "stale completions"]
+        cases += ["no leader", "moved sessions", "batches"]
+        cases += ["held writes", "completions", "stale completions"]
         logs = (path for member in cluster.everyone for path in member.folder.glob("*.stderr"))
         assert any(INSTALLED in path.read_text() for path in logs)
     assert all(seen[case] for case in cases), seen

@@ -10,21 +10,15 @@ from harness.settings import wait_until
 
 from .actors import Reader, Stage, Worker, Writer
 from .history import HELD, JOBS, OBSERVER, PLAIN, Fate
-from .watchers import (
-    Archivist,
-    EtcdWatcher,
-    Heartbeat,
-    LatestWatcher,
-    NativeWatcher,
-    SyncWatcher,
-)
+from .sync_watcher import Heartbeat, SyncWatcher
+from .watchers import Archivist, EtcdWatcher, LatestWatcher, NativeWatcher
 
 
 class Workload:
     """With `etcd_only`, it keeps to etcd's API."""
 
     def __init__(self, cluster, seed, etcd_only=False):
-        self._cluster = cluster
+        self._cluster, self._etcd_only = cluster, etcd_only
         stage = self._stage = Stage(cluster, seed, lenient=etcd_only)
         self.history = stage.history
         seats = range(len(cluster.members))
@@ -68,6 +62,12 @@ class Workload:
             lambda: sum(w.fate is Fate.DONE and w.changed for w in writes[first:]) >= count,
             "more writes",
         )
+
+    def await_refusal(self):
+        """Waits until a member says that it has no leader. etcd only lets a write time out."""
+        writes, first = self.history.writes, len(self.history.writes)
+        if not self._etcd_only:
+            self.wait_until(lambda: any(w.no_leader for w in writes[first:]), "a refusal")
 
     @contextlib.contextmanager
     def running(self):

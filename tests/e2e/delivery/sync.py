@@ -57,10 +57,23 @@ class Session:
         self.snapshot = []
         self.synced_at = None
         self._unread = []
+        self._moved = False
+
+    def move(self, client):
+        """Goes on with the same session in a new call, which it gives."""
+        self.call.cancel()
+        self.request.resume.CopyFrom(self._cursor)
+        self.request.replaces_session = self.id
+        self.client, self.call, self._moved = client, client.native.Watch(self.request), True
+        return self.call
 
     def _receive(self):
         response = next(self.call)
-        if self.synced_at is not None:
+        self._cursor = response.cursor
+        if self._moved:
+            assert response.type == Response.SYNCED
+            self._moved = False
+        elif self.synced_at is not None:
             assert response.type in (Response.CHANGES, Response.PROGRESS)
             self._unread += response.events
         elif response.type == Response.SNAPSHOT:
