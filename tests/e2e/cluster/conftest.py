@@ -1,6 +1,7 @@
 import pytest
+from faults.shim import ShimServer
 from harness.cluster import KEEP_NO_LOG
-from harness.cluster_member import NO_ELECTION_MS
+from harness.cluster_member import NO_ELECTION_MS, Member
 from harness.servers import SEVERAL_THREADS
 
 
@@ -8,6 +9,17 @@ from harness.servers import SEVERAL_THREADS
 def cluster(make_cluster):
     """Three running members, which its `network` can cut apart."""
     return make_cluster(3, KEEP_NO_LOG, SEVERAL_THREADS, proxied=True).start()
+
+
+class ShimMember(ShimServer, Member):
+    def __init__(self, folder, flags, _network):
+        super().__init__(folder, flags)
+
+
+@pytest.fixture
+def spoilable(make_cluster):
+    """Three running members, whose disks can be made to fail or stall."""
+    return make_cluster(3, kind=ShimMember).start()
 
 
 @pytest.fixture

@@ -3,21 +3,15 @@
 import time
 
 import grpc
-from faults.shim import ShimServer
 from grpc import StatusCode
 from harness import ops
 from harness.cli import Cli
-from harness.cluster_member import ELECTION_MS, Member, patiently
+from harness.cluster_member import ELECTION_MS, patiently
 from harness.protos import etcd
 from harness.settings import wait_until
 
 # Seconds. A lease that is being renewed outlasts an election and a busy machine's pauses.
 TTL = max(4, 8 * ELECTION_MS // 1000)
-
-
-class ShimMember(ShimServer, Member):
-    def __init__(self, folder, flags, _network):
-        super().__init__(folder, flags)
 
 
 def unless_unavailable(call):
@@ -46,8 +40,8 @@ def test_a_paused_leader_wakes_to_give_the_new_value_or_an_error(cluster):
     assert old.patient.get(b"k") == b"new"
 
 
-def test_a_lease_outlives_a_stall_of_the_leaders_disk(make_cluster):
-    stalled, *rest = make_cluster(3, kind=ShimMember).start().roles()
+def test_a_lease_outlives_a_stall_of_the_leaders_disk(spoilable):
+    stalled, *rest = spoilable.roles()
     renewed, forgotten = rest[0].patient.grant(TTL), rest[0].patient.grant(TTL)
     rest[0].patient.put(b"renewed", lease=renewed)
     stream = rest[1].client.watch_stream()
@@ -77,16 +71,16 @@ def test_a_lease_outlives_a_stall_of_the_leaders_disk(make_cluster):
     assert rest[1].patient.range(b"renewed").kvs[0].mod_revision >= revision
 
 
-def test_a_forgotten_lease_expires_though_the_leader_keeps_moving(steady):
+def test_a_forgotten_lease_expires_though_the_leader_keeps_moving(cluster):
     # No leader would end the lease if each began its TTL, or its grace, afresh.
     ttl, reign = 3, 1
-    first = steady.leader()
-    turns = [*steady.others(first), first]
+    first = cluster.leader()
+    turns = [*cluster.others(first), first]
     began = time.monotonic()
-    first.client.put(b"k", lease=first.client.grant(ttl))
+    first.patient.put(b"k", lease=first.patient.grant(ttl))
 
     def gone():
-        steady.move_leader(turns[int(time.monotonic() - began) // reign % len(turns)])
+        cluster.move_leader(turns[int(time.monotonic() - began) // reign % len(turns)])
         return first.patient.get(b"k") is None
 
     wait_until(gone, "the lease's end", interval=0.1)

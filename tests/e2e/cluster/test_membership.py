@@ -2,7 +2,6 @@
 
 import itertools
 
-import grpc
 import pytest
 from grpc import StatusCode
 from harness import copies, ops
@@ -20,10 +19,8 @@ URL_TAKEN = (_PRECONDITION, "etcdserver: Peer URLs already exists")
 BAD_TRANSFEREE = (_PRECONDITION, "etcdserver: bad leader transferee")
 NO_SUCH_MEMBER = (StatusCode.NOT_FOUND, "etcdserver: member not found")
 BAD_URLS = (StatusCode.INVALID_ARGUMENT, "etcdserver: given member URLs are invalid")
-WOULD_LOSE_QUORUM = (
-    "etcdserver: re-configuration failed due to not enough started members",
-    "etcdserver: unhealthy cluster",
-)
+WOULD_LOSE_QUORUM = (StatusCode.UNAVAILABLE, "etcdserver: unhealthy cluster")
+LAST_ONE = (_PRECONDITION, "etcdserver: re-configuration failed due to not enough started members")
 
 
 def ask_to_add(member, url, **options):
@@ -102,10 +99,14 @@ def test_changes_that_would_lose_the_quorum_are_refused(make_cluster):
     down.kill()
     # The old leader heard from it a moment ago, and a new one never has.
     cluster.move_leader(up)
-    for through, leaving in itertools.product([leader, up], repeat=2):
-        with pytest.raises(grpc.RpcError) as caught:
-            ask_to_remove(through, leaving.id)
-        assert caught.value.details() in WOULD_LOSE_QUORUM
+    # Nobody might answer at a new URL, and it would take a majority to put the old one back.
+    elsewhere = cluster.make_member().peer_url
+    for through, voter in itertools.product([leader, up], repeat=2):
+        update = etcd.MemberUpdateRequest(ID=voter.id, peerURLs=[elsewhere])
+        with refused(*WOULD_LOSE_QUORUM):
+            ask_to_remove(through, voter.id)
+        with refused(*WOULD_LOSE_QUORUM):
+            through.client.cluster.MemberUpdate(update)
     assert len(cluster.listed()) == 3
     # A new voter does not count until it has caught up, so two of these four are still enough.
     newcomer = cluster.announce(cluster.make_member())
@@ -135,9 +136,8 @@ def test_a_cluster_shrinks_to_one_leader_first_and_keeps_its_last_member(steady)
     while len(steady.members) > 1:
         steady.remove(steady.leader())
     [last] = steady.members
-    with pytest.raises(grpc.RpcError) as caught:
+    with refused(*LAST_ONE):
         ask_to_remove(last, last.id)
-    assert caught.value.details() in WOULD_LOSE_QUORUM
     assert last.restart(kill=True).put(b"k") == revision + 1
     assert steady.listed().keys() == {last.id}
 

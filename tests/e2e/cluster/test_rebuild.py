@@ -90,3 +90,18 @@ def test_one_survivor_is_forced_into_a_new_cluster_and_grows_again(make_cluster)
     assert survivor.patient.get(b"/new") == b""
     assert cluster.listed().keys() == {member.id for member in cluster.members}
     cluster.assert_equal_hashes()
+
+
+def test_a_member_forced_by_mistake_does_not_stop_a_working_majority(steady):
+    leader, follower, forced = steady.roles()
+    forced.kill()
+    revision = leader.client.put(b"k")
+    forced.flags.append("--force-new-cluster")
+    forced.start()
+    for member in leader, follower:
+        member.await_log("has been removed")
+    assert follower.client.put(b"k") == revision + 1
+    assert forced.client.get(b"k") is None
+    forced.stop()
+    for member in leader, follower:
+        member.assert_alive()

@@ -30,6 +30,8 @@ class Network:
         # By (sender's id, receiver): whether connections are closed rather than silent.
         self._cuts = {}
         self._rations = {}
+        # By receiver: the bytes a second that each connection to it carries.
+        self.speeds = {}
         self._listeners = []
         self._connections = {}
         self._changed = asyncio.Condition()
@@ -100,7 +102,9 @@ class Network:
             return pair not in self._cuts
 
         try:
-            while data := data or await reader.read(256 * KIB):
+            while data := data or await reader.read(64 * KIB):
+                if speed := self.speeds.get(pair[1]):
+                    await asyncio.sleep(len(data) / speed)
                 if not passable():
                     async with self._changed:
                         await self._changed.wait_for(passable)
