@@ -1,6 +1,7 @@
 #include "client/tls.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 
 #include <array>
 #include <boost/asio/connect.hpp>
@@ -35,6 +36,9 @@ absl::Status ReadPem(const std::string& path, std::string& text) {
   if (text.size() > kMaxPemBytes) return Unusable(path, "it is over 4 MiB");
   if (!file.eof()) return Unusable(path, std::generic_category().message(errno));
   if (text.find("-----BEGIN ") == text.npos) return Unusable(path, "it is not a PEM file");
+  // Files joined with `cat` keep their byte order marks, and OpenSSL would skip the block after
+  // one.
+  text = absl::StrReplaceAll(text, {{"\xef\xbb\xbf", ""}});
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 #include "net/certificates.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -14,9 +15,14 @@ namespace {
 
 constexpr std::size_t kMaxTlsFileBytes = 64 << 20;
 
-Result<Owned<BIO>> OpenBytes(const TlsFile& file) {
+// Files joined with `cat` keep their byte order marks, and OpenSSL would skip the block after one.
+Result<std::string> PemTextOf(const TlsFile& file) {
   WATCHKV_RETURN_IF_ERROR(file.bytes.status());
-  return Owned<BIO>(BIO_new_mem_buf(file.bytes->data(), static_cast<int>(file.bytes->size())));
+  return absl::StrReplaceAll(*file.bytes, {{"\xef\xbb\xbf", ""}});
+}
+
+Owned<BIO> OpenText(const std::string& text) {
+  return Owned<BIO>(BIO_new_mem_buf(text.data(), static_cast<int>(text.size())));
 }
 
 // Otherwise OpenSSL would ask at the terminal.
@@ -25,7 +31,8 @@ int NoPassword(char*, int, int, void*) { return -1; }
 template <typename T>
 Result<std::vector<Owned<T>>> ParseEach(const TlsFile& file, std::string_view what,
                                         T* (*read)(BIO*, T**, pem_password_cb*, void*)) {
-  WATCHKV_ASSIGN_OR_RETURN(const Owned<BIO> bytes, OpenBytes(file));
+  WATCHKV_ASSIGN_OR_RETURN(const std::string text, PemTextOf(file));
+  const Owned<BIO> bytes = OpenText(text);
   std::vector<Owned<T>> all;
   while (T* next = read(bytes.get(), nullptr, NoPassword, nullptr)) all.emplace_back(next);
   const bool at_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
@@ -55,7 +62,8 @@ Result<Certificates> ParseCertificates(const TlsFile& file) {
 Result<KeyPair> ParseKeyPair(const TlsFile& certificate, const TlsFile& key) {
   KeyPair pair;
   WATCHKV_ASSIGN_OR_RETURN(pair.chain, ParseCertificates(certificate));
-  WATCHKV_ASSIGN_OR_RETURN(const Owned<BIO> bytes, OpenBytes(key));
+  WATCHKV_ASSIGN_OR_RETURN(const std::string text, PemTextOf(key));
+  const Owned<BIO> bytes = OpenText(text);
   pair.key.reset(PEM_read_bio_PrivateKey(bytes.get(), nullptr, NoPassword, nullptr));
   const bool matches = pair.key && X509_check_private_key(pair.chain[0].get(), pair.key.get()) == 1;
   ERR_clear_error();
@@ -66,10 +74,16 @@ Result<KeyPair> ParseKeyPair(const TlsFile& certificate, const TlsFile& key) {
 }
 
 Result<RevocationLists> ParseRevocationLists(const TlsFile& file) {
-  WATCHKV_ASSIGN_OR_RETURN(const Owned<BIO> bytes, OpenBytes(file));
+  WATCHKV_RETURN_IF_ERROR(file.bytes.status());
+  const auto* next = reinterpret_cast<const unsigned char*>(file.bytes->data());
+  const auto* end = next + file.bytes->size();
   RevocationLists lists;
-  if (lists.emplace_back(d2i_X509_CRL_bio(bytes.get(), nullptr))) return lists;
-  ERR_clear_error();
+  while (X509_CRL* list = d2i_X509_CRL(nullptr, &next, end - next)) {
+    lists.emplace_back(list);
+    if (next == end) return lists;
+  }
+  const std::string why = TakeOpenSslError();
+  if (!lists.empty()) return Invalid(Quoted(file.path) + " has a damaged revocation list: " + why);
   return ParseEach(file, "revocation list", PEM_read_bio_X509_CRL);
 }
 

@@ -1,6 +1,8 @@
 """TLS on the client port: who gets in, what is renewed, and how mistakes are named."""
 
 import base64
+import codecs
+import dataclasses
 import json
 import random
 import shutil
@@ -14,7 +16,7 @@ from harness.certificates import Authority
 from harness.configured import FromFile, mistake
 from harness.programs import run
 from harness.servers import ReservedPort
-from harness.settings import ETCDCTL, MIB, TIMEOUT, wait_until
+from harness.settings import ETCDCTL, MIB, TIMEOUT, WATCHKV, wait_until
 from harness.tls import TlsServer
 from harness.web import b64, curl, fetch
 
@@ -126,6 +128,28 @@ def test_a_revocation_takes_effect_without_a_restart(serve, ca, der):
     listed.write_bytes(listed.read_bytes()[:100])
     assert_rejected(server, ca.ssl_context(second), "revoked")
     assert status_of(server, ca.ssl_context(ca.client())) == 200
+
+
+@pytest.mark.parametrize("der", [False, True])
+def test_files_saved_on_windows_and_joined_are_read_whole(serve, ca, tmp_path, der):
+    def joined(name, *paths, text=True):
+        parts = [path.read_bytes() for path in paths]
+        if text:
+            parts = [codecs.BOM_UTF8 + (part + b"\n").replace(b"\n", b"\r\n") for part in parts]
+        (tmp_path / name).write_bytes(b"".join(parts))
+        return tmp_path / name
+
+    other = Authority(tmp_path, "other")
+    own, good, bad = ca.server(), other.client(), other.client()
+    lists = joined("lists", ca.revoke(der=der), other.revoke(bad, der=der), text=not der)
+    both = joined("own", own.cert, own.key)
+    trusted = joined("trusted", ca.cert, other.cert)
+    own = dataclasses.replace(own, cert=both, key=both, ca=trusted)
+    server = serve(f"--client-crl-file={lists}", identity=own, mutual=True)
+    assert_rejected(server, ca.ssl_context(bad), "revoked")
+    both = joined("good", good.cert, good.key)
+    good = dataclasses.replace(good, cert=both, key=both, ca=joined("ca.crt", other.cert, ca.cert))
+    run([WATCHKV, "put", "k", "v", f"--endpoints={server.url}", *good.client_flags()])
 
 
 def test_a_renewal_is_taken_up_only_once_it_is_whole(serve, ca):
