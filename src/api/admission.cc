@@ -1,8 +1,10 @@
 #include "api/admission.h"
 
+#include "base/memory.h"
 #include "base/wire.h"
 #include "disk/room.h"
 #include "node/space_monitor.h"
+#include "state/reply_size.h"
 #include "state/transaction.h"
 
 namespace watchkv::api {
@@ -48,6 +50,14 @@ Growth GrowthOf(const etcdserverpb::TxnRequest& request) {
   return state::MayPut(request) ? Growth::kMayGrow : Growth::kNone;
 }
 
+std::size_t WriteReplyLimit() {
+  constexpr std::uint64_t kLeast = 8 << 20;
+  // It is copied as it grows, and once more into a transaction's reply or into JSON.
+  static const std::size_t bytes =
+      std::clamp<std::uint64_t>(MemoryLimitBytes() / 32, kLeast, state::kMaxWriteReplyBytes);
+  return bytes >> 20 << 20;
+}
+
 void Submit(Context& context, const Sender& sender, Command::KindCase kind,
             std::string_view encoded, Growth growth, node::OnOutcome done) {
   const Settings& settings = context.settings;
@@ -73,7 +83,11 @@ void Submit(Context& context, const Sender& sender, Command::KindCase kind,
           [done = std::move(done)](const auto&) mutable { done(Refuse(Refusal::kNoSpace)); });
     }
   }
-  const std::string trailer = state::CommandTrailer(sender.user, sender.hold);
+  std::string trailer = state::CommandTrailer(sender.user, sender.hold);
+  if (const std::size_t limit = WriteReplyLimit(); limit < state::kMaxWriteReplyBytes) {
+    wire::AppendVarint(trailer, wire::NumberTag(Command::kReplyLimitMibFieldNumber));
+    wire::AppendVarint(trailer, limit >> 20);
+  }
   urgency == Urgency::kRelease ? context.proposer.Insist(kind, encoded, std::move(done), trailer)
                                : context.proposer.Propose(kind, encoded, std::move(done), trailer);
 }

@@ -11,6 +11,9 @@ enum class Growth { kNone, kMayGrow };
 
 Growth GrowthOf(const etcdserverpb::TxnRequest& request);
 
+// How large a reply this member can afford for a write. A whole number of MiB.
+std::size_t WriteReplyLimit();
+
 // On whose account a command is checked again when it is applied.
 struct Sender {
   // As in internal.Command.

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "api/admission.h"
 #include "replication/membership.h"
 #include "state/machine.h"
 #include "state/policy.h"
-#include "state/reply_size.h"
 
 namespace watchkv::api {
 namespace {
@@ -59,7 +59,7 @@ absl::Status ForClient(const absl::Status& status) {
       return absl::ResourceExhaustedError(
           fmt::format("watchkv: nothing was written, since the reply would exceed {} MiB; leave "
                       "out prev_kv, or read apart",
-                      state::kMaxWriteReplyBytes >> 20));
+                      WriteReplyLimit() >> 20));
     case Refusal::kTooManyRequests:
       return absl::ResourceExhaustedError("etcdserver: too many requests");
     case Refusal::kStopping:

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/wire.h"
+#include "state/reply_size.h"
 #include "state/rights.h"
 #include "state/transaction.h"
 
@@ -60,7 +61,7 @@ std::vector<Notice> Machine::Announce() {
 }
 
 Result<Effects> Machine::Apply(std::uint64_t index, std::string_view entry, Awaited awaited) {
-  writing_.reply_allowance = Writing::kReplyBytesPerEntry;
+  writing_.entry_reply_bytes = 0;
   if (entry.empty()) leases_.BeginTerm();
   unix_ms_ = static_cast<std::int64_t>(wire::TakeVarint(entry).value_or(0));
   for (Ticket ticket = FirstTicketOf(index); const auto size = wire::TakeVarint(entry); ++ticket) {
@@ -102,6 +103,8 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
     effects_.answers.push_back({ticket, Invalid("the request is nested too deep")});
     return absl::OkStatus();
   }
+  const std::size_t stated_limit = std::size_t{command.reply_limit_mib()} << 20;
+  writing_.reply_limit = stated_limit != 0 ? stated_limit : kMaxWriteReplyBytes;
   const absl::Status allowed = Authorize(command);
   auto wait = allowed.ok() ? PlanWait(ticket, command, waited) : allowed;
   if (wait.ok() && *wait && !waited && !waiters_.HasRoomFor(**wait))

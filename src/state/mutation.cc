@@ -1,7 +1,6 @@
 #include "state/mutation.h"
 
 #include "base/wire.h"
-#include "state/reply_size.h"
 
 namespace watchkv::state {
 
@@ -20,9 +19,12 @@ absl::Status CheckPut(store::Reader& reader, const Leases& leases,
 
 absl::Status ReserveReply(Writing& writing, const Result<std::size_t>& bytes) {
   if (!bytes.ok()) return bytes.status();
-  if (*bytes > kMaxWriteReplyBytes) return Refuse(Refusal::kWriteReplyTooLarge);
-  if (*bytes > writing.reply_allowance) return Refuse(Refusal::kTooManyRequests);
-  writing.reply_allowance -= *bytes;
+  if (*bytes == 0) return absl::OkStatus();
+  if (*bytes > writing.reply_limit) return Refuse(Refusal::kWriteReplyTooLarge);
+  if (writing.entry_reply_bytes + *bytes > 2 * writing.reply_limit) {
+    return Refuse(Refusal::kTooManyRequests);
+  }
+  writing.entry_reply_bytes += *bytes;
   return absl::OkStatus();
 }
 

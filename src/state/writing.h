@@ -7,15 +7,15 @@ namespace watchkv::state {
 
 // What the writes of one entry work with.
 struct Writing {
-  // For the replies of one entry together, which are all in memory at once.
-  static constexpr std::size_t kReplyBytesPerEntry = 512 << 20;
-
   store::Writer& writer;
   const Leases& leases;
   // False when nobody here is waiting, as on replay. So a reply that was too much for the memory
   // cannot stop the other members, or the next start.
   bool replying = true;
-  std::size_t reply_allowance = kReplyBytesPerEntry;
+  // The current command's.
+  std::size_t reply_limit = 0;
+  // The replies of one entry are all in memory at once, and together may take twice that.
+  std::size_t entry_reply_bytes = 0;
 };
 
 }  // namespace watchkv::state

@@ -31,6 +31,22 @@ def test_what_a_transaction_puts_counts_when_it_reads_it_back(server, client):
     assert_refused_whole(server, client, request)
 
 
+def test_the_limit_that_a_write_met_holds_when_the_log_is_replayed(make_server):
+    small = "--memory-limit=256MiB"
+    server = make_server(small).start()
+    client = server.connect()
+    for number in range(10):
+        client.put(b"/%d" % number, bytes(MIB))
+    with refused(StatusCode.RESOURCE_EXHAUSTED) as caught:
+        client.delete(b"/", b"0", prev_kv=True)
+    assert "would exceed 8 MiB" in caught.value.details()
+    server.flags.remove(small)
+    client = server.restart(kill=True)
+    assert len(client.delete(b"/", b"0", prev_kv=True).prev_kvs) == 10
+    server.flags.append(small)
+    assert server.restart(kill=True).range(b"/", b"0", count_only=True).count == 0
+
+
 def test_deep_unknown_fields_do_not_stop_the_next_start(server):
     request = native.CreateObserverRequest(name="o", selectors=[{"key": b"k"}])
     padded = request.SerializeToString() + b"\x7b" * 120 + b"\x7c" * 120
