@@ -4,6 +4,7 @@
 
 #include "base/worker_pool.h"
 #include "net/budget.h"
+#include "net/lane.h"
 #include "node/proposer.h"
 #include "observe/coordinator.h"
 #include "store/store.h"
@@ -50,8 +51,8 @@ struct Context {
   // A response header without its revision, encoded.
   std::string origin;
 
-  // Handed to `readers` and `hashers`, and not yet back.
-  std::size_t waiting_reads = 0;
+  net::Lane reads{loop, readers};
+  // Handed to `hashers`, and not yet back.
   std::size_t waiting_hashes = 0;
   // Set by the Router.
   Gate* gate = nullptr;

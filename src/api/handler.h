@@ -189,17 +189,13 @@ class Handler : public net::CallHandler, public Gate::Follower {
     if (result.ok() || RefusalOf(result.status()) != Refusal::kWouldWait) {
       return deliver(std::move(result));
     }
-    if (context_.waiting_reads >= kMaxWaitingReads) return Fail(Refuse(Refusal::kTooManyRequests));
-    ++context_.waiting_reads;
-    context_.readers.Submit([&context = context_, run, call = call_.weak_from_this(),
-                             query = std::move(query),
-                             done = WhileOpen(std::move(deliver))]() mutable {
+    if (context_.reads.size() >= kMaxWaitingReads) return Fail(Refuse(Refusal::kTooManyRequests));
+    context_.reads.Submit([&context = context_, run, call = call_.weak_from_this(),
+                           query = std::move(query),
+                           done = WhileOpen(std::move(deliver))]() mutable -> Task {
       decltype(result) late;
       if (!call.expired()) late = run(context.store, store::Patience::kMayWait, query);
-      context.loop.Post([&context, late = std::move(late), done = std::move(done)]() mutable {
-        --context.waiting_reads;
-        done(std::move(late));
-      });
+      return [late = std::move(late), done = std::move(done)]() mutable { done(std::move(late)); };
     });
   }
 

@@ -7,7 +7,7 @@ namespace watchkv::watch {
 Hub::Hub(net::EventLoop& loop, store::Store& store, WorkerPool& readers)
     : loop_(loop),
       store_(store),
-      readers_(readers),
+      reads_(loop, readers),
       recent_(store.window().current),
       compacted_(store.window().compacted) {}
 
@@ -99,9 +99,15 @@ void Hub::Deliver() {
   for (const Matches& matches : matches_) {
     Watcher& watcher = *matches.watcher;
     watcher.dispatch_slot = Watcher::kUntouched;
-    if (watcher.standing == Standing::kLive) watcher.stream->DeliverLive(watcher, matches.changes);
+    if (watcher.standing != Standing::kLive) continue;
+    watcher.stream->DeliverLive(watcher, matches.changes, matches.bytes);
   }
   matches_.clear();
+}
+
+void Hub::CountSent(std::size_t bytes) {
+  if (sent_this_turn_ == 0 && bytes > 0) loop_.AtEndOfTurn([this] { sent_this_turn_ = 0; });
+  sent_this_turn_ += bytes;
 }
 
 }  // namespace watchkv::watch

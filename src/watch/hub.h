@@ -6,8 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "base/worker_pool.h"
-#include "net/event_loop.h"
+#include "net/lane.h"
 #include "store/store.h"
 #include "watch/recent_changes.h"
 
@@ -52,6 +51,8 @@ class Hub {
  private:
   friend class Stream;
 
+  static constexpr std::size_t kMaxBytesPerTurn = 16 << 20;
+
   // What one dispatch has found for one live watcher.
   struct Matches {
     Watcher* watcher;
@@ -62,10 +63,15 @@ class Hub {
   void Dispatch();
   void Match(const Change& change);
   void Deliver();
+  // Each watcher gets its own copy of an event, and none is written or shed until the turn ends.
+  // So past this, the rest wait for a later turn.
+  bool has_sent_enough() const { return sent_this_turn_ >= kMaxBytesPerTurn; }
+  void CountSent(std::size_t bytes);
 
   net::EventLoop& loop_;
   store::Store& store_;
-  WorkerPool& readers_;
+  net::Lane reads_;
+  std::size_t sent_this_turn_ = 0;
 
   std::mutex inbox_mutex_;
   std::vector<std::shared_ptr<const store::ChangeBatch>> inbox_;

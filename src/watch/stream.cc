@@ -106,8 +106,10 @@ void Stream::StartOver(Watcher& watcher) {
   sink_.SendMark(watcher, Mark::kReset);
 }
 
-void Stream::DeliverLive(Watcher& watcher, std::span<const Change* const> changes) {
-  if (!CanSend()) return FallBehind(watcher, changes.front()->id);
+void Stream::DeliverLive(Watcher& watcher, std::span<const Change* const> changes,
+                         std::size_t bytes) {
+  if (!CanSend() || hub_.has_sent_enough()) return FallBehind(watcher, changes.front()->id);
+  hub_.CountSent(bytes);
   watcher.next = {hub_.revision() + 1};
   watcher.idle = false;
   hub_.census_.events += changes.size();
@@ -136,7 +138,7 @@ void Stream::Pump() {
     if (CanSend()) sink_.OnReady();
     SendMarks();
     if (behind_.empty() || pending_read_ || !sink_.writable()) break;
-    if (work > kWorkPerPump) {
+    if (work > kWorkPerPump || hub_.has_sent_enough()) {
       next_pump_.Start({}, [this] { Pump(); });
       break;
     }
@@ -153,20 +155,26 @@ void Stream::CatchUp(std::size_t& work) {
     std::optional<BatchSpan>& batch = watcher.latest->batch;
     if (!batch) batch = {watcher.next.revision, hub_.revision()};
   } else {
-    if (const auto chunk = hub_.recent_.Read(watcher, work)) return SendChunk(watcher, *chunk);
+    if (const auto chunk = hub_.recent_.Read(watcher, work)) {
+      for (const Change* change : chunk->changes()) {
+        hub_.CountSent(EventBytes(*change, watcher.options));
+      }
+      return SendChunk(watcher, *chunk);
+    }
   }
   StartRead(watcher);
 }
 
 void Stream::StartRead(const Watcher& watcher) {
   pending_read_ = std::make_shared<PendingRead>(this, BacklogRead(watcher, hub_.revision()));
-  hub_.readers_.Submit([&hub = hub_, pending = pending_read_]() mutable {
-    if (!pending->stream) return;
-    store::Reader reader = hub.store_.Read(store::Patience::kMayWait);
-    pending->read.Run(reader);
-    hub.loop_.Post([pending = std::move(pending)] {
+  hub_.reads_.Submit([&hub = hub_, pending = pending_read_]() mutable -> Task {
+    if (pending->stream) {
+      store::Reader reader = hub.store_.Read(store::Patience::kMayWait);
+      pending->read.Run(reader);
+    }
+    return [pending = std::move(pending)] {
       if (Stream* stream = pending->stream) stream->FinishRead(pending->read);
-    });
+    };
   });
 }
 

@@ -48,7 +48,7 @@ class Stream {
   };
 
   // For the hub, which pumps afterwards.
-  void DeliverLive(Watcher& watcher, std::span<const Change* const> changes);
+  void DeliverLive(Watcher& watcher, std::span<const Change* const> changes, std::size_t bytes);
   void FallBehind(Watcher& watcher, ChangeId next);
   // Commits up to `last` will not be matched.
   void FallBehindAll(Revision last);
