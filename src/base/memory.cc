@@ -7,6 +7,10 @@
 #include <fstream>
 #include <string>
 
+// jemalloc's. Null in the programs that do without it: tests, and those with a sanitizer.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::weak]] int mallctl(const char*, void*, std::size_t*, void*, std::size_t);
+
 namespace watchkv {
 namespace {
 
@@ -33,6 +37,17 @@ std::uint64_t MemoryLimitBytes() {
     }
   }
   return std::min(bytes, stated_cap);
+}
+
+void ReturnFreedMemoryIfShort() {
+  static const std::uint64_t most_pages = MemoryLimitBytes() / 2 / sysconf(_SC_PAGESIZE);
+  std::uint64_t mapped_pages = 0;
+  std::uint64_t resident_pages = 0;
+  // With no descriptor to spare, it cannot be known.
+  const bool known = !(std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages).fail();
+  if (mallctl == nullptr || (known && resident_pages < most_pages)) return;
+  // 4096 stands for all arenas.
+  mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
 }
 
 }  // namespace watchkv

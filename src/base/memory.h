@@ -10,4 +10,8 @@ std::uint64_t MemoryLimitBytes();
 // Lowers what that gives. Call it before any thread starts.
 void CapMemory(std::uint64_t bytes);
 
+// The allocator keeps what is freed for some seconds. This gives it to the kernel now, if the
+// process has half of its memory resident.
+void ReturnFreedMemoryIfShort();
+
 }  // namespace watchkv

@@ -29,7 +29,8 @@ void Account::Publish() {
 }
 
 absl::Status Account::CheckBuffered() const {
-  if (buffered_bytes_ < kStepBytes) return absl::OkStatus();
+  // One ordinary request or reply is not to blame for what the others hold.
+  if (buffered_bytes_ < kSmallReplyBytes) return absl::OkStatus();
   if (buffered_bytes_ > limits().buffered_bytes_per_connection) {
     return absl::ResourceExhaustedError(fmt::format(
         "watchkv: this connection has over {} MiB of unfinished requests and unread replies",

@@ -10,7 +10,8 @@ namespace watchkv::net {
 // steps, so that a small call touches nothing that is shared.
 class Account {
  public:
-  // `close` is called later, on `loop`, if the connection must go. It may outlive the account.
+  // `close` is called later, on `loop`, if the connection must go, and perhaps twice. It may
+  // outlive the account.
   Account(Budget& budget, EventLoop& loop, std::function<void(const absl::Status&)> close);
   Account(const Account&) = delete;
   Account& operator=(const Account&) = delete;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "net/account.h"
 #include "net/limits.h"
 
@@ -38,7 +39,8 @@ absl::Status Budget::Enter(Account& account) {
       Warn(full);
       return full;
     }
-    Shed(*displaced, full, &account.loop_);
+    Shed(*displaced, full);
+    CloseTheShedOf(account.loop_);
   }
   accounts_.insert(&account);
   return absl::OkStatus();
@@ -47,6 +49,7 @@ absl::Status Budget::Enter(Account& account) {
 void Budget::Leave(Account& account) {
   const std::lock_guard lock(mutex_);
   accounts_.erase(&account);
+  unclosed_.erase(&account);
   leaving_bytes_ -= account.leaving_bytes_;
 }
 
@@ -63,20 +66,27 @@ Account* Budget::LeastUseful() const {
 }
 
 void Budget::AddBuffered(std::size_t bytes, EventLoop& own_loop) {
-  if ((buffered_bytes_ += bytes) <= limits_.buffered_bytes + leaving_bytes_) return;
+  if ((buffered_bytes_ += bytes) <= limits_.buffered_bytes) return;
   const std::lock_guard lock(mutex_);
-  // Somewhat further than is needed, so that the next byte does not search again.
-  ShedDownTo(limits_.buffered_bytes / 8 * 7, /*only_the_stalled=*/false, &own_loop);
+  if (buffered_bytes_ > limits_.buffered_bytes + leaving_bytes_) {
+    // Somewhat further than is needed, so that the next byte does not search again.
+    ShedDownTo(limits_.buffered_bytes / 8 * 7, /*only_the_stalled=*/false);
+  }
+  CloseTheShedOf(own_loop);
 }
 
 void Budget::RemoveBuffered(std::size_t bytes) {
   buffered_bytes_ -= bytes;
+  // What one thread frees is of no use to another, so a churn would take the budget many times.
+  const std::size_t step = limits_.buffered_bytes / 8;
+  const std::size_t before = returned_bytes_.fetch_add(bytes);
+  if (before / step != (before + bytes) / step) ReturnFreedMemoryIfShort();
   if (waiting_ > 0) GrantWaiting();
 }
 
-void Budget::ShedDownTo(std::size_t bytes, bool only_the_stalled, EventLoop* own_loop) {
+void Budget::ShedDownTo(std::size_t bytes, bool only_the_stalled) {
   struct Holder {
-    // First the stalled, by size, and then the rest, by how long they have made no headway.
+    // First the stalled, by size, and then the rest, by how long they have been inactive.
     std::pair<Clock::time_point, std::size_t> order;
     Account* account;
   };
@@ -86,7 +96,9 @@ void Budget::ShedDownTo(std::size_t bytes, bool only_the_stalled, EventLoop* own
     const std::size_t held = account->published_bytes_;
     const Clock::time_point since = account->headway_at_;
     if (held == 0 || (only_the_stalled && since > stalled)) continue;
-    holders.push_back({{std::max(since, stalled), SIZE_MAX - held}, account});
+    // In a flood the budget turns over faster than one large request arrives, so that counts too.
+    const auto active = since > stalled ? std::max(since, account->heard_at_.load()) : stalled;
+    holders.push_back({{active, SIZE_MAX - held}, account});
   }
   std::ranges::sort(holders, {}, &Holder::order);
   const absl::Status why = absl::ResourceExhaustedError(
@@ -95,18 +107,27 @@ void Budget::ShedDownTo(std::size_t bytes, bool only_the_stalled, EventLoop* own
                   limits_.buffered_bytes >> 20));
   for (const Holder& holder : holders) {
     if (buffered_bytes_ <= bytes + leaving_bytes_) break;
-    Shed(*holder.account, why, own_loop);
+    Shed(*holder.account, why);
   }
 }
 
-void Budget::Shed(Account& account, const absl::Status& why, EventLoop* own_loop) {
+void Budget::Shed(Account& account, const absl::Status& why) {
   accounts_.erase(&account);
   leaving_bytes_ += account.leaving_bytes_ = account.published_bytes_;
-  Task close = [close = account.close_, why] { close(why); };
-  // A posted task would wait behind other connections, which may each ask for more.
-  &account.loop_ == own_loop ? own_loop->AtEndOfTurn(std::move(close))
-                             : account.loop_.Post(std::move(close));
+  const auto close = [close = account.close_, why] { close(why); };
+  account.loop_.Post(close);
+  unclosed_.emplace(&account, close);
   Warn(why);
+}
+
+// The posted task waits behind the loop's other connections, which may each ask for more.
+void Budget::CloseTheShedOf(EventLoop& own_loop) {
+  for (auto next = unclosed_.begin(); next != unclosed_.end();) {
+    const auto one = next++;
+    if (&one->first->loop_ != &own_loop) continue;
+    own_loop.AtEndOfTurn(std::move(one->second));
+    unclosed_.erase(one);
+  }
 }
 
 void Budget::Warn(const absl::Status& why) {
@@ -173,8 +194,7 @@ void Budget::Tick() {
     // Room for all who wait, as far as the stalled can give it.
     std::size_t wanted = 0;
     for (const Waiter& waiter : waiters_) wanted += waiter.bytes;
-    ShedDownTo(claim_ceiling() - std::min(wanted, max_claim_bytes()), /*only_the_stalled=*/true,
-               nullptr);
+    ShedDownTo(claim_ceiling() - std::min(wanted, max_claim_bytes()), /*only_the_stalled=*/true);
   }
   GrantWaiting();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
@@ -88,8 +89,9 @@ class Budget {
 
   // These need the lock.
   Account* LeastUseful() const;
-  void ShedDownTo(std::size_t bytes, bool only_the_stalled, EventLoop* own_loop);
-  void Shed(Account& account, const absl::Status& why, EventLoop* own_loop);
+  void ShedDownTo(std::size_t bytes, bool only_the_stalled);
+  void Shed(Account& account, const absl::Status& why);
+  void CloseTheShedOf(EventLoop& own_loop);
   void Warn(const absl::Status& why);
 
   const Limits limits_;
@@ -99,10 +101,14 @@ class Budget {
   // What those that have been shed, and claims being handed over, are about to give back.
   std::atomic<std::size_t> leaving_bytes_ = 0;
   std::atomic<std::size_t> waiting_ = 0;
+  // Ever.
+  std::atomic<std::size_t> returned_bytes_ = 0;
 
   std::mutex mutex_;
   // Without those that have been shed or refused.
   absl::flat_hash_set<Account*> accounts_;
+  // How to close those that have been shed, until their own loops have got round to it.
+  absl::flat_hash_map<Account*, Task> unclosed_;
   std::deque<Waiter> waiters_;
   bool newest_next_ = false;
   Clock::time_point next_warning_;

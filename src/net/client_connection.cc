@@ -12,6 +12,8 @@ namespace watchkv::net {
 namespace {
 
 constexpr std::string_view kHttp2Preface = NGHTTP2_CLIENT_MAGIC;
+// So much may sit in a socket unnoticed, which spares small replies a system call.
+constexpr std::size_t kUnmeasuredBytes = 16 << 10;
 
 absl::Status GoesOn(bool well) {
   return well ? absl::OkStatus() : absl::InvalidArgumentError("not valid HTTP");
@@ -62,6 +64,7 @@ void ClientConnection::Close() { connection_->Close(absl::OkStatus()); }
 
 void ClientConnection::Dismiss(const absl::Status& why) {
   if (session_) session_->Dismiss(why);
+  if (connection_->MeasureKernelBytes() >= kUnmeasuredBytes) connection_->ResetOnClose();
   connection_->Write();
   Close();
 }
@@ -105,6 +108,7 @@ bool ClientConnection::wants_input() const {
 }
 
 void ClientConnection::OnWritten() {
+  if (connection_->written_bytes() - measured_at_bytes_ >= kUnmeasuredBytes) MeasureKernel();
   ReportOverhead();
   if (!session_ || connection_->unsent_bytes() > 0 || !session_->done()) return;
   connection_->EndOutput();
@@ -112,15 +116,27 @@ void ClientConnection::OnWritten() {
 }
 
 void ClientConnection::ReportOverhead() {
-  const std::size_t unsent = connection_->unsent_bytes();
-  const std::size_t in_kernel = unsent > 0 ? kSocketWriteBytes : 0;
-  account_->SetOverhead(unsent + in_kernel + (session_ ? session_->overhead_bytes() : 0));
+  account_->SetOverhead(connection_->unsent_bytes() + kernel_bytes_ +
+                        (session_ ? session_->overhead_bytes() : 0));
+}
+
+void ClientConnection::MeasureKernel() {
+  measured_at_bytes_ = connection_->written_bytes();
+  kernel_bytes_ = connection_->MeasureKernelBytes();
+  if (kernel_bytes_ < kUnmeasuredBytes) kernel_bytes_ = 0;
+  if (kernel_bytes_ == 0 || next_measure_.running()) return;
+  // Nothing tells when the client has taken it.
+  next_measure_.Start(account_->limits().stall_patience / 10, [this] {
+    MeasureKernel();
+    ReportOverhead();
+  });
 }
 
 void ClientConnection::OnClosed(const absl::Status& why) {
   const auto self = shared_from_this();
   if (absl::IsUnauthenticated(why)) LogRejection(remote_address_, why);
   deadline_.Cancel();
+  next_measure_.Cancel();
   session_.reset();
   account_.reset();
   std::exchange(on_close_, nullptr)();

@@ -38,6 +38,8 @@ class ClientConnection final : public Connection::User,
   // Tells the client why, if it is listening, and closes.
   void Dismiss(const absl::Status& why);
   void ReportOverhead();
+  // A control group charges the kernel's side of a socket to us.
+  void MeasureKernel();
 
   EventLoop& loop_;
   Service service_;
@@ -48,6 +50,10 @@ class ClientConnection final : public Connection::User,
   std::string first_bytes_;
   std::string remote_address_;
   Timer deadline_{loop_};
+  // What the kernel held when it was last asked, and how much had been written by then.
+  std::size_t kernel_bytes_ = 0;
+  std::size_t measured_at_bytes_ = 0;
+  Timer next_measure_{loop_};
   Task on_close_;
 };
 

@@ -1,5 +1,8 @@
 #include "net/connection.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+
 #include <boost/asio/ip/tcp.hpp>
 #include <cstring>
 
@@ -78,6 +81,16 @@ std::string Connection::remote_address() const {
   const boost::asio::ip::address ip = endpoint.address();
   if (!ip.is_v6() || !ip.to_v6().is_v4_mapped()) return ip.to_string();
   return make_address_v4(boost::asio::ip::v4_mapped, ip.to_v6()).to_string();
+}
+
+std::size_t Connection::MeasureKernelBytes() {
+  int bytes = 0;
+  return ioctl(socket_.native_handle(), SIOCOUTQ, &bytes) == 0 ? bytes : 0;
+}
+
+void Connection::ResetOnClose() {
+  error_code closed_already;
+  std::ignore = socket_.set_option(Socket::linger(true, 0), closed_already);
 }
 
 void Connection::Read() {
@@ -175,7 +188,10 @@ std::size_t Connection::WriteOnce() {
 void Connection::Transmit(std::string_view bytes) {
   if (unsent_.empty()) {
     error_code error;
-    bytes.remove_prefix(socket_.write_some(boost::asio::buffer(bytes.data(), bytes.size()), error));
+    const std::size_t taken =
+        socket_.write_some(boost::asio::buffer(bytes.data(), bytes.size()), error);
+    bytes.remove_prefix(taken);
+    written_bytes_ += taken;
     if (error && error != boost::asio::error::would_block) return Break(Lost(error));
   }
   if (bytes.empty()) return;

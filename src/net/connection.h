@@ -61,6 +61,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string remote_address() const;
   // Taken from the user, and refused by the kernel so far.
   std::size_t unsent_bytes() const { return unsent_.size(); }
+  // All that the kernel has ever taken, and what of that it still holds. The second is a system
+  // call.
+  std::size_t written_bytes() const { return written_bytes_; }
+  std::size_t MeasureKernelBytes();
+  // Otherwise the kernel would go on holding that for minutes after the close.
+  void ResetOnClose();
 
  private:
   void OnRead(std::size_t size);
@@ -78,6 +84,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Null once closed.
   User* user_;
   std::string unsent_;
+  std::size_t written_bytes_ = 0;
   // Why a write failed.
   absl::Status broken_;
   bool heard_ = false;

@@ -2,33 +2,38 @@
 
 import json
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from grpc import StatusCode
+from grpc import RpcError, StatusCode
 from harness import ops
 from harness.client import refused
 from harness.hogs import PUT, RANGE, Hogs, grpc_bytes, post_bytes, start_of_message
 from harness.protos import etcd
 from harness.raw import frame
 from harness.servers import SEVERAL_THREADS
-from harness.settings import KIB, MIB
+from harness.settings import KIB, MIB, wait_until
 from harness.web import b64, fetch
 
 pytestmark = pytest.mark.release_build
 
 KEYS = 100_000
+TXN = "/etcdserverpb.KV/Txn"
 EVERYTHING = etcd.RangeRequest(key=b"/k/", range_end=b"/k0")
+
+
+def socket_bytes(server):
+    """What the kernel holds for the server's sockets, closed ones too."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    queues = [row[4] for row in rows if row[1].endswith(f":{server.port:04X}")]
+    return sum(int(size, 16) for pair in queues for size in pair.split(":"))
 
 
 @pytest.fixture
 def server(make_server):
     server = make_server("--memory-limit=1GiB", "--max-txn-ops=1000", SEVERAL_THREADS).start()
-    client = server.connect()
-    for first in range(0, KEYS, 1000):
-        puts = [ops.put(b"/k/%06d" % n, bytes(300)) for n in range(first, first + 1000)]
-        client.kv.Txn(etcd.TxnRequest(success=puts))
     yield server
     status = Path(f"/proc/{server.pid}/status").read_text()
     peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * KIB
@@ -37,7 +42,14 @@ def server(make_server):
     assert peak < 768 * MIB
 
 
-def test_5000_connections_that_never_read(server, client):
+@pytest.fixture
+def keys(client):
+    for first in range(0, KEYS, 1000):
+        puts = [ops.put(b"/k/%06d" % n, bytes(300)) for n in range(first, first + 1000)]
+        client.kv.Txn(etcd.TxnRequest(success=puts))
+
+
+def test_5000_connections_that_never_read(server, client, keys):
     client.put(b"big", bytes(300 * KIB))
     big = frame(etcd.RangeRequest(key=b"big"))
     watch = frame(etcd.WatchRequest(create_request={"key": b"big", "start_revision": 1}))
@@ -57,6 +69,7 @@ def test_5000_connections_that_never_read(server, client):
             if number % 100 == 0:
                 revision = client.put(b"mine", bytes(100 * KIB))
                 assert ops.revisions(stream.read_events(1)) == [revision]
+        assert socket_bytes(server) < 256 * MIB
         newcomer = server.connect()
         assert len(newcomer.get(b"big")) == 300 * KIB
         assert len(newcomer.kv.Range(EVERYTHING).kvs) == KEYS
@@ -64,7 +77,48 @@ def test_5000_connections_that_never_read(server, client):
     assert "all connections together may hold 256 MiB" in server.log()
 
 
-def test_32_unpaged_reads_are_answered_in_turn(server, client):
+def test_unread_replies_that_fit_in_their_sockets_count_too(server, client):
+    client.put(b"k", bytes(200 * KIB))
+    request = grpc_bytes(RANGE, frame(etcd.RangeRequest(key=b"k")))
+    with Hogs(server.port) as hogs:
+        for _ in range(5000):
+            wire = hogs.add(request)
+        wire.recv(1, socket.MSG_PEEK)
+        assert len(client.get(b"k")) == 200 * KIB
+        assert socket_bytes(server) < 320 * MIB
+
+
+@pytest.mark.parametrize("size", [100 * KIB, MIB])
+def test_one_large_event_for_5000_watchers_that_never_read(server, client, size):
+    watch = frame(etcd.WatchRequest(create_request={"key": b"big"}))
+    request = grpc_bytes("/etcdserverpb.Watch/Watch", watch, window=0, end=False)
+    stream = client.watch_stream()
+    with Hogs(server.port) as hogs:
+        for _ in range(5000):
+            hogs.add(request)
+        watching = b'watchkv_watchers{mode="every"} 5000\n'
+        wait_until(lambda: watching in fetch(server.port, "/metrics").body, "all", interval=0.1)
+        stream.attach(b"big")
+        revisions = [client.put(b"big", bytes(size)) for _ in range(3)]
+        assert ops.revisions(stream.read_events(3)) == revisions
+
+
+def test_writes_with_large_replies(server, client, keys):
+    def write(count):
+        ranges = [{"request_range": {"key": b"/k/", "range_end": b"/k/05"}}] * count
+        request = etcd.TxnRequest(success=[ops.put(b"k"), *ranges]).SerializeToString()
+        try:
+            return len(server.connect().channel.unary_unary(TXN)(request, timeout=120)) // MIB
+        except RpcError as error:
+            assert error.code() == StatusCode.RESOURCE_EXHAUSTED
+            return error.details()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all("would exceed 32 MiB" in str(each) for each in pool.map(write, [15] * 8))
+        assert set(pool.map(write, [1] * 32)) - {"etcdserver: too many requests"} == {15}
+
+
+def test_32_unpaged_reads_are_answered_in_turn(server, client, keys):
     def read_raw(reader):
         # Parsed, 32 replies would take the test more memory than the server.
         return len(reader.channel.unary_unary(RANGE)(EVERYTHING.SerializeToString(), timeout=120))
@@ -79,7 +133,7 @@ def test_32_unpaged_reads_are_answered_in_turn(server, client):
     assert "closing a connection" not in server.log()
 
 
-def test_a_read_that_could_never_fit_is_refused(server, client):
+def test_a_read_that_could_never_fit_is_refused(server, client, keys):
     for number in range(140):
         client.put(b"/z/%d" % number, bytes(MIB))
     large = {"key": b"/z/", "range_end": b"/z0"}
