@@ -11,10 +11,15 @@ bool HeldRequests::full() const {
 
 void HeldRequests::Add(std::string_view encoded, Freshness freshness) {
   if (const absl::Status room = call_.Keep(encoded.size()); !room.ok()) return call_.Finish(room);
+  if (context_.standing.cut_off) {
+    if (freshness == Freshness::kRequired)
+      return call_.Finish(ForClient(Refuse(Refusal::kNoLeader)));
+    freshness = Freshness::kAsItIs;
+  }
   const std::size_t number = released_ + held_.size();
   held_.push_back({std::string(encoded), freshness == Freshness::kAsItIs});
   if (full()) call_.PauseReading();
-  if (held_.back().ready) return;
+  if (held_.back().ready) return ReleaseReady();
   context_.proposer.AwaitFresh(
       [this, call = call_.weak_from_this(), number, freshness](const absl::Status& fresh) {
         const auto alive = call.lock();

@@ -77,6 +77,7 @@ std::unique_ptr<net::CallHandler> Router::Open(const Method& method, net::Call& 
     if (needs_leader && context_.standing.cut_off) return std::make_unique<Leaderless>(call);
     if (needs_leader) need_leader_.Add(call);
   }
+  if (!streams && !context_.standing.alone && !context_.standing.cut_off) need_node_.Add(call);
   if (method.venue != Venue::kHere) {
     if (!context_.standing.alone) return relay_.Open(method, call);
     if (streams) need_solitude_.Add(call);
@@ -84,8 +85,10 @@ std::unique_ptr<net::CallHandler> Router::Open(const Method& method, net::Call& 
   return method.open(context_, call);
 }
 
-void Router::SetStanding(node::Standing standing) {
-  context_.standing = std::move(standing);
+void Router::GiveUpCalls() { need_node_.FinishAll(ForClient(Refuse(Refusal::kTimedOut))); }
+
+void Router::RefreshStanding() {
+  context_.standing = context_.node.standing();
   etcdserverpb::ResponseHeader header;
   header.set_cluster_id(context_.replica.identity().cluster_id());
   header.set_member_id(context_.node.id());

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "api/access.h"
+#include "api/call_roll.h"
 #include "api/context.h"
 #include "api/gate.h"
 #include "api/relay.h"
-#include "api/stream_roll.h"
 #include "net/call.h"
 
 namespace google::protobuf {
@@ -99,7 +99,10 @@ class Router final : public net::Router {
   // `method` is a row of AllMethods.
   std::unique_ptr<net::CallHandler> Open(const Method& method, net::Call& call);
 
-  void SetStanding(node::Standing standing);
+  // Call it whenever the node's may have changed.
+  void RefreshStanding();
+  // The node is stuck, so no call that waits for it would be answered.
+  void GiveUpCalls();
 
   Context& context() { return context_; }
   const Context& context() const { return context_; }
@@ -114,9 +117,11 @@ class Router final : public net::Router {
   Gate gate_{context_};
   Relay relay_;
   // Streams that would go silent on a member that is cut off.
-  StreamRoll need_leader_;
+  CallRoll need_leader_;
   // Streams that are a leader's to serve, and were not relayed because this member was alone.
-  StreamRoll need_solitude_;
+  CallRoll need_solitude_;
+  // In a cluster, the unary calls.
+  CallRoll need_node_;
   std::vector<net::MethodStats> stats_;
 };
 

@@ -16,6 +16,7 @@ class OwnedLink final : public Link {
   void Send(std::string_view head, std::string_view tail) override { end_->Send(head, tail); }
   void Flush() override { end_->Flush(); }
   std::size_t unsent_bytes() const override { return end_->unsent_bytes(); }
+  std::uint64_t received_bytes() const override { return end_->received_bytes(); }
   void SetMaxMessageBytes(std::size_t bytes) override { end_->SetMaxMessageBytes(bytes); }
   void PauseReading() override { end_->PauseReading(); }
   void ResumeReading() override { end_->ResumeReading(); }

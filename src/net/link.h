@@ -44,6 +44,8 @@ class Link {
   // Writes now what the kernel will take.
   virtual void Flush() = 0;
   virtual std::size_t unsent_bytes() const = 0;
+  // So far, also of a message that is not yet whole.
+  virtual std::uint64_t received_bytes() const = 0;
   // A larger incoming message closes the link. It counts from the next message delivered.
   virtual void SetMaxMessageBytes(std::size_t bytes) = 0;
   virtual void PauseReading() = 0;

@@ -64,6 +64,7 @@ void LinkEnd::Admit() {
 
 absl::Status LinkEnd::Receive(std::string_view bytes) {
   const auto self = shared_from_this();
+  received_bytes_ += bytes.size();
   if (held_.empty()) return Deliver(bytes);
   if (!closing_) held_.append(bytes);
   return absl::OkStatus();

@@ -24,6 +24,7 @@ class LinkEnd final : public Link,
   void Send(std::string_view head, std::string_view tail) override;
   void Flush() override;
   std::size_t unsent_bytes() const override;
+  std::uint64_t received_bytes() const override { return received_bytes_; }
   void SetMaxMessageBytes(std::size_t bytes) override { max_message_bytes_ = bytes; }
   void PauseReading() override { paused_ = true; }
   void ResumeReading() override;
@@ -67,6 +68,7 @@ class LinkEnd final : public Link,
   std::size_t taken_ = 0;
   bool accepted_ = false;
   // The other side has passed every check.
+  std::uint64_t received_bytes_ = 0;
   bool admitted_ = false;
   bool paused_ = false;
   bool drain_owed_ = false;

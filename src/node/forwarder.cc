@@ -1,5 +1,7 @@
 #include "node/forwarder.h"
 
+#include <algorithm>
+
 namespace watchkv::node {
 
 void Forwarder::Add(Bundle bundle) {
@@ -13,8 +15,9 @@ void Forwarder::Send(replication::Outbox& outbox, Intake& intake) {
   const bool leading = consensus_.leading();
   // If the last was lost on the way, only a later one can show it.
   if (!leading && unsent_.empty() && !sent_.empty() && sent_.back().term == consensus_.term() &&
-      !sent_.front().bundle.callbacks.empty() &&
-      consensus_.now() - last_sent_at_ > consensus_.timing().moment()) {
+      consensus_.now() - last_sent_at_ > consensus_.timing().moment() &&
+      std::ranges::any_of(sent_,
+                          [](const Pending& one) { return !one.bundle.callbacks.empty(); })) {
     Add({});
   }
   while (!unsent_.empty()) {

@@ -33,7 +33,7 @@ Node::Node(net::EventLoop& loop, Replica& replica, Owner& owner, Options options
                [&consensus = replica.consensus()] {
                  const replication::Membership& committed = consensus.applied_membership();
                  return replication::PeerNetwork::View{&committed, &consensus.membership(),
-                                                       consensus.leader() != 0,
+                                                       consensus.leader(),
                                                        consensus.position().term() > 1};
                }),
       catch_up_(loop, replica, participant_, [this] { TurnSoon(); }) {}
@@ -70,6 +70,15 @@ void Node::HandOver() {
   if (outcome.wait_for(kHandOverPatience) == std::future_status::ready && outcome.get()) {
     LogInfo("handed the leadership over");
   }
+}
+
+Standing Node::standing() const {
+  Standing standing = participant_.standing();
+  if (stalled_) {
+    standing.leader = 0;
+    standing.cut_off = true;
+  }
+  return standing;
 }
 
 void Node::Submit(Bundle bundle) {
@@ -128,6 +137,7 @@ void Node::OnCheckpointOffer(const replication::Hello& hello, std::unique_ptr<ne
 }
 
 void Node::Tick() {
+  ++turns_;
   Turn();
   network_.Tick(replica_.consensus().now());
   const milliseconds busy(

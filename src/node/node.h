@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "base/memory.h"
 #include "node/catch_up.h"
 #include "node/participant.h"
@@ -57,7 +59,11 @@ class Node final : replication::Outbox, replication::PeerNetwork::Host {
   // Every read of the store is linearizable as it stands: a write is answered only after it is
   // visible, and there is no other member to have seen more.
   bool alone() const { return participant_.alone(); }
-  Standing standing() const { return participant_.standing(); }
+  Standing standing() const;
+  // Rises several times for each heartbeat, if there is a peer port, unless the thread is stuck.
+  std::uint64_t turns() const { return turns_; }
+  // A stalled member counts as cut off. Returns whether that is a change.
+  bool SetStalled(bool stalled) { return stalled_.exchange(stalled) != stalled; }
   replication::MemberId id() const { return replica_.identity().member_id(); }
   const replication::Timing& timing() const { return timing_; }
   bool has_peer_port() const { return !options_.listeners.empty(); }
@@ -93,6 +99,9 @@ class Node final : replication::Outbox, replication::PeerNetwork::Host {
   const Options options_;
   const replication::Timing timing_;
   const std::size_t max_waiting_bytes_ = std::min<std::size_t>(256 << 20, MemoryLimitBytes() / 16);
+
+  std::atomic<std::uint64_t> turns_ = 0;
+  std::atomic<bool> stalled_ = false;
 
   Participant participant_;
   replication::PeerNetwork network_;

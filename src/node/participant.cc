@@ -12,9 +12,6 @@ using replication::Milliseconds;
 
 // Applying stops here, so that the member hears from its peers in between.
 constexpr std::size_t kApplyBytesPerTurn = 8 << 20;
-constexpr int kElectionsUntilCutOff = 3;
-// With two election timeouts added, as in etcd, how long a request may wait for the cluster.
-constexpr Milliseconds kRequestPatience = 5000;
 constexpr Milliseconds kIdleAfter = 1000;
 constexpr Milliseconds kTrimInterval = 20;
 constexpr Milliseconds kForEver = std::numeric_limits<Milliseconds>::max();
@@ -199,11 +196,13 @@ void Participant::Report() {
   if (failure_.ok()) {
     standing.term = consensus_.term();
     standing.leader = consensus_.leader();
-    if (standing.leader != 0 && (consensus_.leading() || applied_at_ == now ||
-                                 consensus_.position().index() >= consensus_.leader_commit())) {
+    const bool keeps_up =
+        applied_at_ == now || consensus_.position().index() >= consensus_.leader_commit();
+    if (consensus_.leading() ||
+        (keeps_up && standing.leader != 0 && outbox_.HasRoom(standing.leader))) {
       well_at_ = now;
     }
-    standing.cut_off = now - well_at_ >= kElectionsUntilCutOff * consensus_.timing().election;
+    standing.cut_off = now - well_at_ >= consensus_.timing().until_cut_off();
     standing.alone = consensus_.established() && members.members_size() == 1 &&
                      consensus_.membership().members_size() == 1 && members.store_id() != 0;
     if (!standing.members || standing.members->index() != members.index()) {
@@ -249,7 +248,7 @@ void Participant::Expire() {
     reads_.ExpireBefore(kForEver, not_done);
     return;
   }
-  const Milliseconds patience = kRequestPatience + 2 * consensus_.timing().election;
+  const Milliseconds patience = consensus_.timing().patience();
   if (standing_.alone || consensus_.now() < patience) return;
   static const absl::Status timed_out = Refuse(Refusal::kTimedOut);
   forwarder_.ExpireBefore(consensus_.now() - patience);

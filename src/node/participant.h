@@ -80,7 +80,7 @@ class Participant : private Replica::Audience {
   absl::Status failure_;
   std::atomic<bool> failed_ = false;
   std::int64_t unix_ms_ = 0;
-  // When it last had a leader that it was keeping up with.
+  // When it last had a leader that it could reach, and was keeping up with.
   replication::Milliseconds well_at_;
   replication::Milliseconds applied_at_ = 0;
   replication::Milliseconds next_publish_ = 0;

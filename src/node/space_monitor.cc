@@ -65,20 +65,34 @@ SpaceMonitor::SpaceMonitor(net::EventLoop& loop, Node& node, Replica& replica,
 void SpaceMonitor::Check() {
   timer_.Start(kInterval, [this] { Check(); });
   if (proposing_ || node_.failed()) return;
-  const bool raised = replica_.alarms().Has(etcdserverpb::NOSPACE);
-  const auto shortage = Shortage(raised ? kMarginToClear : 1);
-  if (raised == shortage.has_value()) return;
-  if (raised && std::ranges::none_of(replica_.alarms().List(), &internal::Alarm::automatic)) return;
+  std::optional<internal::Alarm> own;
+  const Standing standing = node_.standing();
+  for (const internal::Alarm& alarm : replica_.alarms().List()) {
+    if (alarm.member().alarm() != etcdserverpb::NOSPACE) continue;
+    const replication::MemberId whose = alarm.member().memberid();
+    if (whose == node_.id()) own = alarm;
+    // A member that has left cannot clear its own.
+    if (alarm.automatic() && !replication::FindMember(*standing.members, whose)) {
+      if (standing.leader == node_.id())
+        return Propose(Command::kClearAlarm, alarm.SerializeAsString());
+    }
+  }
+  const auto shortage = Shortage(own ? kMarginToClear : 1);
+  if (own.has_value() == shortage.has_value() || (own && !own->automatic())) return;
+  if (standing.leader == 0) return;
   if (shortage) {
     LogWarning("raising the NOSPACE alarm: " + *shortage +
                "; delete keys and compact, or add room");
   } else {
     LogInfo("clearing the NOSPACE alarm: there is room again");
   }
+  Propose(shortage ? Command::kRaiseAlarm : Command::kClearAlarm,
+          NoSpaceAlarm(replica_, /*automatic=*/true));
+}
+
+void SpaceMonitor::Propose(Command::KindCase kind, const std::string& alarm) {
   proposing_ = true;
-  proposer_.Insist(shortage ? Command::kRaiseAlarm : Command::kClearAlarm,
-                   NoSpaceAlarm(replica_, /*automatic=*/true),
-                   [this](const auto&) { proposing_ = false; });
+  proposer_.Insist(kind, alarm, [this](const auto&) { proposing_ = false; });
 }
 
 std::optional<std::string> SpaceMonitor::Shortage(double margin) const {

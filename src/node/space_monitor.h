@@ -23,6 +23,7 @@ class SpaceMonitor {
 
  private:
   void Check();
+  void Propose(internal::Command::KindCase kind, const std::string& alarm);
   // What is short, if anything. `margin` above 1 asks for more room.
   std::optional<std::string> Shortage(double margin) const;
 

@@ -150,6 +150,10 @@ Result<Membership> Steward::Plan(const MemberChange& change) const {
     WATCHKV_RETURN_IF_ERROR(CheckMajority(next));
   } else {
     WATCHKV_RETURN_IF_ERROR(SetPeerUrls(next, *member, change.peer_urls));
+    // Nobody may answer at the new URLs, and it would take a majority to put them back.
+    if (!replication::IsSoleVoter(next, change.id)) {
+      WATCHKV_RETURN_IF_ERROR(CheckMajority(next, /*without=*/change.id));
+    }
   }
   return next;
 }
@@ -166,9 +170,10 @@ absl::Status Steward::Promote(Membership& membership, MemberId id) const {
   return CheckMajority(membership);
 }
 
-absl::Status Steward::CheckMajority(const Membership& membership) const {
-  const auto counts = [this](const Member& member) {
-    return replication::Votes(member) && consensus_.IsInContact(member.id());
+absl::Status Steward::CheckMajority(const Membership& membership, MemberId without) const {
+  const auto counts = [this, without](const Member& member) {
+    return replication::Votes(member) && member.id() != without &&
+           consensus_.IsInContact(member.id());
   };
   return std::ranges::count_if(membership.members(), counts) >= replication::Majority(membership)
              ? absl::OkStatus()

@@ -57,7 +57,8 @@ class Steward {
   void BeginTransfer(Job& job, replication::MemberId target);
   Result<replication::Membership> Plan(const MemberChange& change) const;
   absl::Status Promote(replication::Membership& membership, replication::MemberId id) const;
-  absl::Status CheckMajority(const replication::Membership& membership) const;
+  absl::Status CheckMajority(const replication::Membership& membership,
+                             replication::MemberId without = 0) const;
   replication::MemberId BestSuccessor() const;
   void Finish(const absl::Status& status);
 

@@ -253,9 +253,10 @@ absl::Status Consensus::Trim(Index flushed, std::size_t spare_files) {
   const Index needed =
       leading_ ? followers_.FirstNeeded(bytes) : std::max(keep_from_, log_.FirstWithin(bytes));
   // A checkpoint is made of the store as it is then, so libraft's snapshot is only a position.
-  if (position_.index() > snapshot_.index()) {
+  // Moving it makes libraft forget the term of the entry before the first, which may be needed.
+  const Index first = std::min(needed, position_.index() + 1);
+  if (position_.index() > snapshot_.index() && first > log_.first()) {
     snapshot_ = position_;
-    const Index first = std::clamp(needed, log_.first(), position_.index() + 1);
     raft_event event{.type = RAFT_SNAPSHOT};
     event.snapshot = {{position_.index(), position_.term(), {}, 0},
                       static_cast<unsigned>(position_.index() + 1 - first)};

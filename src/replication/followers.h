@@ -14,6 +14,9 @@ using Milliseconds = std::uint64_t;
 struct Timing {
   // Long enough for anything that is only a few messages away.
   Milliseconds moment() const { return 5 * heartbeat; }
+  // These two are etcd's. The second is how long a request may wait for the cluster.
+  Milliseconds until_cut_off() const { return 3 * election; }
+  Milliseconds patience() const { return 5000 + 2 * election; }
 
   Milliseconds heartbeat = 100;
   Milliseconds election = 1000;

@@ -70,8 +70,11 @@ absl::Status Remedy(Welcome::Verdict verdict, MemberId self, std::string_view wh
   constexpr std::string_view kJoin =
       "run `watchkv member add`, and start it with an empty data folder and the flags printed";
   if (verdict == Welcome::REMOVED) {
-    return absl::FailedPreconditionError(fmt::format(
-        "this member ({:x}) has been removed from the cluster; to bring it back, {}", self, kJoin));
+    return absl::FailedPreconditionError(
+        fmt::format("this member ({:x}) has been removed from the cluster, says {}. If "
+                    "--force-new-cluster did that, keep this data folder: it may have writes that "
+                    "the cluster lacks. To bring the member back, {}",
+                    self, who, kJoin));
   }
   if (verdict == Welcome::LOST_DISK) {
     return absl::FailedPreconditionError(

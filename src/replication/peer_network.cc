@@ -78,9 +78,12 @@ class PeerNetwork::Outbound final : public net::LinkHandler {
       LogInfo(fmt::format("reached member {} at {}", Name(), Escape(url_)));
       return network_.host_.OnRoom();
     }
-    // One stranger at a peer's address is no reason for a working member to stop.
-    const bool we_are_the_stranger = welcome.has_leader() && !network_.view_().ever_had_leader;
-    if (verdict == Welcome::REMOVED || verdict == Welcome::LOST_DISK ||
+    // A member of a working cluster does not stop for one stranger at a peer's address, nor for a
+    // peer that has been forced to be a cluster of its own.
+    const View view = network_.view_();
+    const bool we_are_the_stranger = welcome.has_leader() && !view.ever_had_leader;
+    const bool led_by_another = view.leader != 0 && view.leader != id_;
+    if ((verdict == Welcome::REMOVED && !led_by_another) || verdict == Welcome::LOST_DISK ||
         (verdict == Welcome::OTHER_CLUSTER && we_are_the_stranger)) {
       network_.host_.OnExpelled(
           Remedy(verdict, network_.self_.member_id(), "the member at " + Escape(url_)));
@@ -111,6 +114,17 @@ class PeerNetwork::Inbound final : public net::LinkHandler {
     link->SetHandler(*this);
   }
 
+  // On a slow network one message may take long, so any bytes are a sign of life, both ways.
+  void Tick() {
+    const Milliseconds now = network_.now_;
+    if (!hello || std::exchange(received_, link->received_bytes()) == link->received_bytes())
+      return;
+    heard_at = now;
+    if (now < next_answer_ || link->unsent_bytes() > 0) return;
+    next_answer_ = now + network_.timing_.election / 4;
+    link->Send({});
+  }
+
   std::unique_ptr<net::Link> link;
   // Set once it has been admitted.
   std::optional<Hello> hello;
@@ -123,18 +137,19 @@ class PeerNetwork::Inbound final : public net::LinkHandler {
 
   void OnMessage(std::string_view bytes) override {
     if (refused) return;
-    heard_at = network_.now_;
     if (!hello) {
       Hello first;
       return wire::Parse(bytes, first) ? network_.Admit(*this, first) : network_.Drop(*this);
     }
-    if (bytes.empty()) return link->unsent_bytes() == 0 ? link->Send({}) : void();
+    if (bytes.empty()) return;
     PeerMessage message;
     if (!wire::Parse(bytes, message)) return network_.Drop(*this);
     network_.host_.OnPeerMessage(hello->from(), message);
   }
 
   PeerNetwork& network_;
+  std::uint64_t received_ = 0;
+  Milliseconds next_answer_ = 0;
 };
 
 PeerNetwork::PeerNetwork(Dialer dialer, const internal::Identity& self, Timing timing,
@@ -150,7 +165,7 @@ PeerNetwork::PeerNetwork(Dialer dialer, const internal::Identity& self, Timing t
 PeerNetwork::~PeerNetwork() = default;
 
 Milliseconds PeerNetwork::patience() const {
-  return std::max<Milliseconds>(3 * timing_.election, 2000);
+  return std::max<Milliseconds>(timing_.until_cut_off(), 2000);
 }
 
 void PeerNetwork::Accept(std::unique_ptr<net::Link> link) {
@@ -169,7 +184,7 @@ void PeerNetwork::Admit(Inbound& inbound, const Hello& hello) {
                             "member " + Describe(*view.latest, hello.from())));
   }
   Welcome welcome = Judge(hello, self_, *view.committed);
-  welcome.set_has_leader(view.has_leader);
+  welcome.set_has_leader(view.leader != 0);
   const bool accepted = welcome.verdict() == Welcome::ACCEPTED;
   if (accepted && hello.purpose() == Hello::CHECKPOINT) {
     host_.OnCheckpointOffer(hello, std::move(inbound.link));
@@ -223,6 +238,7 @@ void PeerNetwork::Tick(Milliseconds now) {
   now_ = now;
   for (auto next = inbound_.begin(); next != inbound_.end();) {
     Inbound& inbound = *next++;
+    inbound.Tick();
     // A removed member is told so when it calls again. It gets a moment to answer its clients.
     if (inbound.hello && !inbound.removed_at &&
         WasRemoved(*view_().committed, inbound.hello->from())) {

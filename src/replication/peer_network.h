@@ -34,7 +34,7 @@ class PeerNetwork {
     const Membership* committed;
     // The newest in the log.
     const Membership* latest;
-    bool has_leader = false;
+    MemberId leader = 0;
     bool ever_had_leader = false;
   };
 

@@ -26,7 +26,7 @@ void Dispatcher::OnCommit(const std::shared_ptr<const store::ChangeBatch>& chang
 void Dispatcher::OnStanding(const node::Standing& standing) {
   LogLeader(standing);
   for (api::Router& router : *routers_) {
-    router.context().loop.Post([&router, standing] { router.SetStanding(standing); });
+    router.context().loop.Post([&router] { router.RefreshStanding(); });
   }
   coordinator().loop().Post([this, standing] { coordinator().roll().FollowLeader(standing); });
 }

@@ -17,6 +17,7 @@
 #include "server/peering.h"
 #include "server/process.h"
 #include "server/security.h"
+#include "server/stall_watch.h"
 
 namespace watchkv::server {
 namespace {
@@ -134,6 +135,7 @@ absl::Status Serve(const Config& config, node::Replica& replica, std::deque<net:
   CatchStopSignals();
   dispatcher.Connect(routers, {&readers, &hashers, &scrapes});
   node.Start();
+  const StallWatch stall_watch(node, routers);
   for (net::EventLoop& loop : loops) {
     threads.push_back(StartThread("network", [&loop] { loop.Run(); }));
   }

@@ -203,6 +203,17 @@ class Ordeal {
   std::set<MemberId> removing_;
 };
 
+TEST(Simulation, AFounderThatStartsLateCatchesUpFromTheLog) {
+  Cluster cluster(1, 3);
+  cluster[3].Crash();
+  cluster.RunFor(5000);
+  cluster[1].Put("early");
+  cluster.RunFor(1000);
+  cluster[3].Start();
+  EXPECT_TRUE(cluster.RunUntil([&cluster] { return cluster[3].VersionOf("early") == 1; }));
+  EXPECT_EQ(cluster.checkpoints_sent, 0);
+}
+
 TEST(Simulation, KeepsItsPromisesUnderFaults) {
   const char* chosen = std::getenv("WATCHKV_SIMULATION_SEEDS");
   const std::pair<std::string, std::string> range = absl::StrSplit(chosen ? chosen : "1-24", '-');

@@ -146,7 +146,7 @@ class Client {
   // In order of name. Unless `linearizable`, as one member sees it, which needs no quorum.
   absl::StatusOr<std::vector<Member>> ListMembers(bool linearizable = true) const;
 
-  // Makes room for a member that is then to be started. A voter counts toward the quorum at once.
+  // Makes room for a member that is then to be started. A voter counts once it has caught up.
   absl::StatusOr<AddedMember> AddMember(const std::vector<std::string>& peer_urls,
                                         bool learner = false) const;
 

@@ -8,7 +8,7 @@
 namespace watchkv::api {
 
 // Calls that must all be ended when something happens. They need not leave when they end.
-class StreamRoll {
+class CallRoll {
  public:
   void Add(net::Call& call) {
     if (calls_.size() == calls_.capacity()) {
