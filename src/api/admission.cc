@@ -10,6 +10,7 @@
 namespace watchkv::api {
 
 using internal::Command;
+using state::Alarms;
 
 namespace {
 
@@ -61,32 +62,34 @@ std::size_t WriteReplyLimit() {
 void Submit(Context& context, const Sender& sender, Command::KindCase kind,
             std::string_view encoded, Growth growth, node::OnOutcome done) {
   const Settings& settings = context.settings;
-  const state::Alarms& alarms = context.replica.alarms();
   const Urgency urgency = UrgencyOf(kind, encoded);
   if (encoded.size() > settings.max_request_bytes) return done(Refuse(Refusal::kRequestTooLarge));
-  if (alarms.Has(etcdserverpb::CORRUPT) && urgency == Urgency::kOrdinary) {
-    return done(Refuse(Refusal::kCorrupt));
-  }
+  const unsigned heeded =
+      (urgency == Urgency::kOrdinary ? Alarms::BitOf(etcdserverpb::CORRUPT) : 0) |
+      (growth == Growth::kMayGrow ? Alarms::BitOf(etcdserverpb::NOSPACE) : 0);
+  if (absl::Status alarm = context.replica.alarms().Check(heeded); !alarm.ok())
+    return done(std::move(alarm));
   if (disk::IsFull() && urgency == Urgency::kOrdinary) {
     // Not even a deletion can be logged. A watcher's or a worker's receipt waits for room.
     const bool receipt = kind == Command::kAcknowledge || kind == Command::kComplete;
     if (!receipt || growth == Growth::kMayGrow) return done(Refuse(Refusal::kNoSpace));
   }
-  if (growth == Growth::kMayGrow) {
-    if (alarms.Has(etcdserverpb::NOSPACE)) return done(Refuse(Refusal::kNoSpace));
-    if (settings.quota_bytes != 0 &&
-        context.store.usage().retained_bytes + context.replica.leases().bytes() + encoded.size() >
-            settings.quota_bytes) {
-      // As in etcd, whoever gets the error can already see the alarm, and it stays until disarmed.
-      return context.proposer.Propose(
-          Command::kRaiseAlarm, node::NoSpaceAlarm(context.replica, /*automatic=*/false),
-          [done = std::move(done)](const auto&) mutable { done(Refuse(Refusal::kNoSpace)); });
-    }
+  if (context.standing.cut_off && !context.node.failed()) return done(Refuse(Refusal::kNoLeader));
+  if (growth == Growth::kMayGrow && settings.quota_bytes != 0 &&
+      context.store.usage().retained_bytes + context.replica.leases().bytes() + encoded.size() >
+          settings.quota_bytes) {
+    // As in etcd, whoever gets the error can already see the alarm, and it stays until disarmed.
+    return context.proposer.Propose(
+        Command::kRaiseAlarm, node::NoSpaceAlarm(context.replica, /*automatic=*/false),
+        [done = std::move(done)](const auto&) mutable { done(Refuse(Refusal::kNoSpace)); });
   }
   std::string trailer = state::CommandTrailer(sender.user, sender.hold);
   if (const std::size_t limit = WriteReplyLimit(); limit < state::kMaxWriteReplyBytes) {
-    wire::AppendVarint(trailer, wire::NumberTag(Command::kReplyLimitMibFieldNumber));
-    wire::AppendVarint(trailer, limit >> 20);
+    wire::AppendNumber(trailer, Command::kReplyLimitMibFieldNumber, limit >> 20);
+  }
+  if (!context.node.alone()) {
+    wire::AppendNumber(trailer, Command::kPasswordRevisionFieldNumber, sender.password_revision);
+    wire::AppendNumber(trailer, Command::kHeededAlarmsFieldNumber, heeded);
   }
   urgency == Urgency::kRelease ? context.proposer.Insist(kind, encoded, std::move(done), trailer)
                                : context.proposer.Propose(kind, encoded, std::move(done), trailer);

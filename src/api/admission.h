@@ -18,6 +18,7 @@ std::size_t WriteReplyLimit();
 struct Sender {
   // As in internal.Command.
   std::uint64_t user = 0;
+  std::uint64_t password_revision = 0;
   std::string_view hold;
 };
 

@@ -60,6 +60,8 @@ state::Rights Gate::Identify(const net::Call& call, std::string_view scope, bool
   return as(pass->user);
 }
 
+bool Gate::HasToken(const net::Call& call) { return !TokenIn(call).empty(); }
+
 bool Gate::HasTicket(const net::Call& call) {
   const Pass* pass = policy().settings.enabled() ? FindPass(TokenIn(call)) : nullptr;
   return pass && !pass->scope.empty();

@@ -40,6 +40,7 @@ class Gate {
   state::Rights Admit(const net::Call& call, std::string_view scope = {});
   // For one that was admitted before, which outlasts its token's time but nothing else.
   state::Rights Recall(const net::Call& call, std::string_view scope = {});
+  static bool HasToken(const net::Call& call);
   bool HasTicket(const net::Call& call);
 
   // The policy must have its secret. With a scope, it is a ticket.

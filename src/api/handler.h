@@ -74,6 +74,12 @@ class Handler : public net::CallHandler, public Gate::Follower {
     return context_.standing.leader != 0 ? Freshness::kPreferred : Freshness::kAsItIs;
   }
 
+  // The log decides, but an alarm that refuses it here may have been cleared through another
+  // member.
+  Freshness FreshnessOfWrite() const {
+    return context_.replica.alarms().any() ? FreshIfLed() : Freshness::kAsItIs;
+  }
+
   // Some requests have yet to reach OnRequest.
   bool holds_requests() const { return held_ && !held_->empty(); }
   // While paused, none does, and flow control pushes back on the client.
@@ -91,7 +97,7 @@ class Handler : public net::CallHandler, public Gate::Follower {
   }
 
   Gate& gate() const { return *context_.gate; }
-  Sender sender(std::string_view hold = {}) const { return {user_, hold}; }
+  Sender sender(std::string_view hold = {}) const { return {user_, password_revision_, hold}; }
 
   void Fail(const absl::Status& cause) { call_.Finish(ForClient(cause)); }
 
@@ -228,6 +234,8 @@ class Handler : public net::CallHandler, public Gate::Follower {
       return fresh ? OnDenied(rights.refusal()) : Hold(encoded, Freshness::kPreferred);
     }
     user_ = rights.user() ? rights.user()->row.id() : 0;
+    if (user_ != 0 && Gate::HasToken(call_))
+      password_revision_ = rights.user()->row.password_revision();
     request_ = encoded;
     OnRequest(std::move(request), encoded);
     if (!rechecks_ || !call_.open()) return set_rechecks(false);
@@ -241,6 +249,7 @@ class Handler : public net::CallHandler, public Gate::Follower {
 
   Access<Request> access_ = RootOnly;
   std::uint64_t user_ = 0;
+  std::uint64_t password_revision_ = 0;
   // The gate's, when the request was last checked.
   std::uint64_t era_ = 0;
   // The request, encoded. It is copied only if the call lasts.

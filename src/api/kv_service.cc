@@ -94,7 +94,7 @@ class WriteHandler : public SingleRequestHandler<Request> {
   using SingleRequestHandler<Request>::SingleRequestHandler;
 
  protected:
-  Freshness FreshnessOf(const Request&) const override { return Freshness::kAsItIs; }
+  Freshness FreshnessOf(const Request&) const override { return this->FreshnessOfWrite(); }
 
   virtual void OnOutcome(Result<Reply> outcome) { this->Answer(std::move(outcome)); }
 
@@ -130,7 +130,7 @@ class TxnHandler final : public ReadsInTurn<WriteHandler<TxnRequest, Command::kT
  private:
   Freshness FreshnessOf(const RequestType& request) const override {
     return state::IsReadOnly(request) ? FreshnessOfRead(IsSerializable(request))
-                                      : Freshness::kAsItIs;
+                                      : FreshnessOfWrite();
   }
 
   void OnRequest(TxnRequest request, std::string_view encoded) override {

@@ -29,7 +29,7 @@ class GrantHandler final : public SingleRequestHandler<LeaseGrantRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
-  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+  Freshness FreshnessOf(const RequestType&) const override { return FreshnessOfWrite(); }
 
   void OnRequest(LeaseGrantRequest request, std::string_view) override {
     if (request.ttl() > kLongestTtl) return Fail(Refuse(Refusal::kLeaseTooLong));
@@ -55,7 +55,7 @@ class RevokeHandler final : public SingleRequestHandler<LeaseRevokeRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
-  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+  Freshness FreshnessOf(const RequestType&) const override { return FreshnessOfWrite(); }
 
   void OnRequest(LeaseRevokeRequest request, std::string_view) override {
     internal::EndLease command;

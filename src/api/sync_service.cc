@@ -23,7 +23,7 @@ class AcknowledgeHandler final : public SingleRequestHandler<v1::AcknowledgeRequ
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
-  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+  Freshness FreshnessOf(const RequestType&) const override { return FreshnessOfWrite(); }
 
   void OnRequest(v1::AcknowledgeRequest request, std::string_view encoded) override {
     const auto token = state::HoldToken::Parse(request.hold());

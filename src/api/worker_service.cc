@@ -124,7 +124,7 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
-  Freshness FreshnessOf(const RequestType&) const override { return Freshness::kAsItIs; }
+  Freshness FreshnessOf(const RequestType&) const override { return FreshnessOfWrite(); }
 
   void OnRequest(v1::CompleteRequest request, std::string_view) override {
     if (request.completions_size() > static_cast<int>(kLargestBatch)) {

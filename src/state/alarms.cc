@@ -38,6 +38,13 @@ bool Alarms::Clear(const internal::Alarm& alarm) {
   return true;
 }
 
+absl::Status Alarms::Check(unsigned heeded) const {
+  const unsigned active = types_ & heeded;
+  if (active == 0) return absl::OkStatus();
+  return Refuse((active & BitOf(etcdserverpb::CORRUPT)) != 0 ? Refusal::kCorrupt
+                                                             : Refusal::kNoSpace);
+}
+
 std::vector<internal::Alarm> Alarms::List() const {
   const std::lock_guard lock(mutex_);
   std::vector<internal::Alarm> alarms;
@@ -48,7 +55,7 @@ std::vector<internal::Alarm> Alarms::List() const {
 
 void Alarms::NoteTypes() {
   unsigned types = 0;
-  for (const auto& [key, alarm] : alarms_) types |= 1U << alarm.member().alarm();
+  for (const auto& [key, alarm] : alarms_) types |= BitOf(alarm.member().alarm());
   types_ = types;
 }
 

@@ -10,8 +10,8 @@
 
 namespace watchkv::state {
 
-// The alarms that are active. They refuse writes before those reach the log, not here, so that
-// a refused write takes no space. The const methods are safe from any thread.
+// The alarms that are active. They refuse most writes before those reach the log, so that a
+// refused write takes no space. The const methods are safe from any thread.
 class Alarms {
  public:
   explicit Alarms(disk::Batch& batch) : batch_(batch) {}
@@ -21,7 +21,11 @@ class Alarms {
   // Returns whether it was active. An automatic clear leaves an alarm that was not automatic.
   bool Clear(const internal::Alarm& alarm);
 
-  bool Has(etcdserverpb::AlarmType type) const { return (types_ & (1U << type)) != 0; }
+  static unsigned BitOf(etcdserverpb::AlarmType type) { return 1U << type; }
+  bool Has(etcdserverpb::AlarmType type) const { return (types_ & BitOf(type)) != 0; }
+  bool any() const { return types_ != 0; }
+  // Fails if one is active whose bit is set in `heeded`.
+  absl::Status Check(unsigned heeded) const;
   std::vector<internal::Alarm> List() const;
 
  private:

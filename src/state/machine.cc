@@ -105,7 +105,8 @@ absl::Status Machine::Process(Ticket ticket, std::string_view encoded,
   }
   const std::size_t stated_limit = std::size_t{command.reply_limit_mib()} << 20;
   writing_.reply_limit = stated_limit != 0 ? stated_limit : kMaxWriteReplyBytes;
-  const absl::Status allowed = Authorize(command);
+  absl::Status allowed = Authorize(command);
+  if (allowed.ok() && !waited) allowed = alarms_.Check(command.heeded_alarms());
   auto wait = allowed.ok() ? PlanWait(ticket, command, waited) : allowed;
   if (wait.ok() && *wait && !waited && !waiters_.HasRoomFor(**wait))
     wait = Refuse(Refusal::kTooManyWaiters);
@@ -133,6 +134,10 @@ absl::Status Machine::Authorize(const Command& command) const {
   const Policy& policy = auth_.policy();
   if (!policy.settings.enabled() || !command.has_user()) return absl::OkStatus();
   const Rights rights = Rights::OfId(*this, policy, command.user());
+  if (command.password_revision() != 0 && rights.user() &&
+      rights.user()->row.password_revision() != command.password_revision()) {
+    return Refuse(Refusal::kInvalidToken);
+  }
   return rights.Allows(command) ? absl::OkStatus() : rights.refusal();
 }
 

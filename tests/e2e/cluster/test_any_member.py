@@ -4,6 +4,7 @@ import grpc
 import pytest
 from grpc import StatusCode
 from harness import copies, errors, ops, web
+from harness.auth import Accounts, password_of, under
 from harness.cli import Cli, Etcdctl
 from harness.client import make_stub, refused
 from harness.cluster import HAS_LEADER
@@ -179,3 +180,31 @@ def test_all_members_restart_and_keep_what_was_answered(cluster):
         assert patiently(lambda: copies.all_keys(member.client)) == before
         assert len(member.patient.time_to_live(lease).keys) == 50
     assert cluster.listed().keys() == ids
+
+
+def test_a_member_that_is_behind_cannot_write_past_a_new_password_or_an_alarm(steady):
+    leader, behind, third = steady.roles()
+    accounts = Accounts(leader)
+    auth = make_stub(leader.client.channel, "etcdserverpb.Auth")
+
+    def bearer(name):
+        request = etcd.AuthenticateRequest(name=name, password=password_of(name))
+        return {"metadata": [("token", auth.Authenticate(request).token)]}
+
+    accounts.add("writer", under(b"k"))
+    as_writer, as_root = bearer("writer"), bearer("root")
+    put = etcd.PutRequest(key=b"k")
+    revision = behind.client.kv.Put(put, **as_writer).header.revision
+    steady.network.cut([leader], [behind])
+    accounts.change_password("writer", "another")
+    accounts.root.maintenance.Alarm(etcd.AlarmRequest(action="ACTIVATE", alarm="NOSPACE"))
+    committed = accounts.root.status().raftIndex
+    by_old_token = behind.client.kv.Put.future(put, **as_writer)
+    past_the_alarm = behind.client.kv.Put.future(put, **as_root)
+    wait_until(lambda: accounts.root.status().raftIndex > committed, "a forwarded write")
+    steady.network.heal()
+    with refused(StatusCode.UNAUTHENTICATED):
+        by_old_token.result()
+    with refused(*errors.NO_SPACE):
+        past_the_alarm.result()
+    assert third.client.kv.Range(etcd.RangeRequest(key=b"k"), **as_root).header.revision == revision
