@@ -40,6 +40,15 @@ watch::Options OptionsOf(const WatchCreateRequest& request) {
           .progress = request.progress_notify()};
 }
 
+KeyRange WatchedRange(const Watcher& watcher) {
+  return watcher.selection.clauses().front().range();
+}
+
+// What a watch counts for against the connection's share. A read of its backlog copies the range.
+std::size_t KeptBytesOfRange(const KeyRange& range) {
+  return net::kKeptBytesPerSelector + 2 * (range.begin.size() + range.end.size());
+}
+
 class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch::Sink {
  public:
   EtcdWatchHandler(Context& context, net::Call& call)
@@ -86,15 +95,12 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   void Create(const WatchCreateRequest& request) {
     const Revision current = context_.store.window().current;
     const std::string_view zero_byte("\0", 1);
-    KeyRange range =
+    const KeyRange range =
         KeyRange::FromEtcd(request.key().empty() ? zero_byte : request.key(), request.range_end());
     if (std::string why = Objection(request, range); !why.empty()) {
       return RefuseCreate(std::move(why));
     }
-    // The watcher and the matcher each have the range.
-    const std::size_t bytes =
-        net::kKeptBytesPerSelector + 2 * (range.begin.size() + range.end.size());
-    if (const absl::Status kept = call_.Keep(bytes); !kept.ok()) {
+    if (const absl::Status kept = call_.Keep(KeptBytesOfRange(range)); !kept.ok()) {
       return RefuseCreate(std::string(kept.message()));
     }
     etcdserverpb::WatchResponse response;
@@ -103,8 +109,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     watcher->id = request.watch_id() != 0 ? request.watch_id() : TakeFreeId();
     watcher->next = {request.start_revision() != 0 ? request.start_revision() : current + 1};
     watcher->options = OptionsOf(request);
-    kept_bytes_[watcher->id] = bytes;
-    watcher->selection.AddRange(std::move(range));
+    watcher->selection.AddRange(range);
     Send(response.SerializeAsString(), watcher->id, current);
     FollowPolicy();
     stream_.Add(std::move(watcher));
@@ -132,10 +137,21 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     return next_id_++;
   }
 
+  // False if the id is not that of a running watch.
+  bool Stop(std::int64_t id) {
+    const auto found = stream_.watchers().find(id);
+    if (found == stream_.watchers().end()) return false;
+    call_.Release(KeptBytesOfRange(WatchedRange(*found->second)));
+    return stream_.Cancel(id);
+  }
+
   void Cancel(std::int64_t id) {
     forbidden_.erase(id);
-    if (!stream_.Cancel(id) && compacted_ids_.erase(id) == 0) return;
-    call_.Release(kept_bytes_.extract(id).mapped());
+    if (const auto compacted = compacted_ids_.extract(id)) {
+      call_.Release(compacted.mapped());
+    } else if (!Stop(id)) {
+      return;
+    }
     etcdserverpb::WatchResponse response;
     response.set_canceled(true);
     Send(response.SerializeAsString(), id, context_.store.window().current);
@@ -162,7 +178,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   }
 
   void NoteIfForbidden(const Watcher& watcher, const Rights& rights) {
-    if (rights.Reads(watcher.selection.clauses().front().range)) return;
+    if (rights.Reads(WatchedRange(watcher))) return;
     forbidden_.emplace(watcher.id, rights.refusal());
   }
 
@@ -172,8 +188,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
       for (const auto& [id, watcher] : stream_.watchers()) NoteIfForbidden(*watcher, rights);
     }
     for (const auto& [id, why] : std::exchange(forbidden_, {})) {
-      if (!stream_.Cancel(id)) continue;
-      call_.Release(kept_bytes_.extract(id).mapped());
+      if (!Stop(id)) continue;
       etcdserverpb::WatchResponse response;
       response.set_canceled(true);
       response.set_cancel_reason(CancelReasonOf(why));
@@ -206,7 +221,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
 
   void SendFailure(const Watcher& watcher, const absl::Status& cause) override {
     if (RefusalOf(cause) != Refusal::kCompacted) return Fail(cause);
-    compacted_ids_.insert(watcher.id);
+    compacted_ids_[watcher.id] = KeptBytesOfRange(WatchedRange(watcher));
     etcdserverpb::WatchResponse response;
     response.set_canceled(true);
     response.set_compact_revision(context_.store.window().compacted);
@@ -215,10 +230,9 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
   }
 
   watch::Stream stream_;
-  // As in etcd, a watch that compaction ended keeps its id until the client cancels it.
-  absl::flat_hash_set<std::int64_t> compacted_ids_;
-  // What each id that is taken counts for against the connection's share.
-  absl::flat_hash_map<std::int64_t, std::size_t> kept_bytes_;
+  // As in etcd, a watch that compaction ended keeps its id (and its kept bytes) until the
+  // client cancels it.
+  absl::flat_hash_map<std::int64_t, std::size_t> compacted_ids_;
   std::int64_t next_id_ = 0;
   // Watches that have lost their permission, and how.
   absl::btree_map<std::int64_t, absl::Status> forbidden_;

@@ -90,4 +90,33 @@ std::string Glob::LiteralPrefix() const {
   return prefix;
 }
 
+Glob::Outline Glob::MakeOutline() const {
+  Outline outline;
+  bool starred = false;
+  // Zero once a segment's place is unknown, or too far on.
+  std::uint32_t bit = 1;
+  bool slash_is_certain = false;
+  for (const Segment& pieces : segments_) {
+    if (pieces.empty()) {
+      bit = 0;
+      outline.suffix_bytes = 0;
+      slash_is_certain = false;
+      continue;
+    }
+    for (const std::string& piece : pieces) outline.example += piece;
+    outline.example.push_back('/');
+    if (pieces.size() > 1) {
+      starred = true;
+      outline.suffix_bytes = pieces.back().size();
+    } else {
+      if (starred) outline.literal_segments |= bit;
+      outline.suffix_bytes += pieces.back().size() + (slash_is_certain ? 1 : 0);
+    }
+    slash_is_certain = true;
+    bit <<= 1;
+  }
+  if (!outline.example.empty()) outline.example.pop_back();
+  return outline;
+}
+
 }  // namespace watchkv::match

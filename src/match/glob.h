@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,11 +18,23 @@ class Glob {
  public:
   static constexpr std::size_t kMaxBytes = 1024;
 
+  // What else, beside the literal prefix, is the same in every key that matches.
+  struct Outline {
+    // One such key.
+    std::string example;
+    std::size_t suffix_bytes = 0;
+    // A bit for each of the first segments that is literal, and between a "*" and any "**".
+    std::uint32_t literal_segments = 0;
+  };
+
   static Result<Glob> Parse(std::string_view pattern);
 
   bool Matches(std::string_view key) const;
   // Every key that matches starts with this.
   std::string LiteralPrefix() const;
+  Outline MakeOutline() const;
+
+  bool operator==(const Glob&) const = default;
 
  private:
   // The literal pieces between a segment's stars: one piece means no star, and none means "**".

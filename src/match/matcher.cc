@@ -2,25 +2,27 @@
 
 #include <absl/hash/hash.h>
 
-#include <tuple>
-
 namespace watchkv::match {
 
 // An interval tree: a treap of clauses, ordered by where their ranges begin, in which each node
-// knows the range below it that ends last.
+// knows the clause below it that ends last.
 struct Matcher::Node {
   using Link = std::unique_ptr<Node>;
 
   static bool Before(const Clause* a, const Clause* b) {
-    return std::tie(a->range.begin, a) < std::tie(b->range.begin, b);
+    const int order = a->begin().compare(b->begin());
+    return order != 0 ? order < 0 : std::less()(a, b);
   }
 
   std::size_t priority() const { return absl::Hash<const Clause*>()(clause); }
 
   void Refresh() {
-    furthest = &clause->range;
+    furthest = clause;
+    uniform = true;
     for (const Node* child : {left.get(), right.get()}) {
-      if (child && child->furthest->EndsAfter(*furthest)) furthest = child->furthest;
+      if (!child || (child->uniform && *child->clause == *clause)) continue;
+      uniform = false;
+      if (child->furthest->EndsAfter(*furthest)) furthest = child->furthest;
     }
   }
 
@@ -69,17 +71,25 @@ struct Matcher::Node {
     tree->Refresh();
   }
 
+  static void VisitAll(const Node* node, absl::FunctionRef<void(Subscriber&)> found) {
+    for (; node; node = node->right.get()) {
+      VisitAll(node->left.get(), found);
+      found(*node->subscriber);
+    }
+  }
+
   // `begun` says that every range here begins at or before the key.
   static void Find(const Node* node, std::string_view key, bool begun,
                    absl::FunctionRef<void(Subscriber&)> found) {
     while (node && node->furthest->EndsAfter(key)) {
       const Clause& clause = *node->clause;
-      if (!begun && key < clause.range.begin) {
+      if (!begun && key < clause.begin()) {
         node = node->left.get();
         continue;
       }
+      if (node->uniform) return VisitAll(clause.Admits(key) ? node : nullptr, found);
       Find(node->left.get(), key, true, found);
-      const bool in_range = node->furthest == &clause.range || clause.range.EndsAfter(key);
+      const bool in_range = node->furthest == &clause || clause.EndsAfter(key);
       if (in_range && clause.Admits(key)) found(*node->subscriber);
       node = node->right.get();
     }
@@ -89,31 +99,39 @@ struct Matcher::Node {
                               absl::FunctionRef<void(Subscriber&)> found) {
     for (; node && node->furthest->EndsAfter(range.begin); node = node->right.get()) {
       FindOverlapping(node->left.get(), range, found);
-      if (!range.EndsAfter(node->clause->range.begin)) return;
-      if (node->clause->range.EndsAfter(range.begin)) found(*node->subscriber);
+      if (!range.EndsAfter(node->clause->begin())) return;
+      if (node->clause->EndsAfter(range.begin)) found(*node->subscriber);
     }
   }
 
   const Clause* clause;
   Subscriber* subscriber;
-  const KeyRange* furthest;
+  const Clause* furthest;
   Link left;
   Link right;
+  // All the clauses from here down are equal, so one test does for a crowd.
+  bool uniform = true;
 };
 
 Matcher::Matcher() = default;
 
+Matcher::Matcher(Matcher&&) noexcept = default;
+
 Matcher::~Matcher() = default;
 
 void Matcher::Add(Subscriber& subscriber) {
-  for (const Clause& clause : subscriber.selection.clauses()) {
-    Node::Insert(root_, std::make_unique<Node>(Node{&clause, &subscriber}));
-  }
+  for (const Clause& clause : subscriber.selection.clauses()) Add(subscriber, clause);
 }
 
 void Matcher::Remove(Subscriber& subscriber) {
-  for (const Clause& clause : subscriber.selection.clauses()) Node::Erase(root_, &clause);
+  for (const Clause& clause : subscriber.selection.clauses()) Remove(clause);
 }
+
+void Matcher::Add(Subscriber& subscriber, const Clause& clause) {
+  Node::Insert(root_, std::make_unique<Node>(Node{&clause, &subscriber}));
+}
+
+void Matcher::Remove(const Clause& clause) { Node::Erase(root_, &clause); }
 
 void Matcher::Find(std::string_view key, absl::FunctionRef<void(Subscriber&)> found) const {
   Node::Find(root_.get(), key, false, found);

@@ -20,11 +20,15 @@ struct Subscriber {
 class Matcher {
  public:
   Matcher();
+  Matcher(Matcher&&) noexcept;
   ~Matcher();
 
   // The subscriber must stay in place, with the same selection, until it is removed.
   void Add(Subscriber& subscriber);
   void Remove(Subscriber& subscriber);
+  // The same for just one of its clauses.
+  void Add(Subscriber& subscriber, const Clause& clause);
+  void Remove(const Clause& clause);
   bool empty() const { return root_ == nullptr; }
 
   // Calls `found` once for each clause that has the key, so perhaps twice for one subscriber.

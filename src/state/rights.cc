@@ -30,7 +30,7 @@ bool Rights::Reads(const Selectors& selectors) const {
   if (unlimited_ || !user_) return unlimited_;
   const Result<match::Selection> selection = MakeSelection(selectors);
   return !selection.ok() || std::ranges::all_of(selection->clauses(), [this](const auto& clause) {
-    return Reads(clause.range);
+    return Reads(clause.range());
   });
 }
 
@@ -42,7 +42,7 @@ bool Rights::Observes(const Selectors& selectors) const {
 
 bool Rights::Observes(const match::Selection& selection) const {
   return std::ranges::all_of(selection.clauses(), [this](const match::Clause& clause) {
-    return Reads(clause.range) && Writes(clause.range);
+    return Reads(clause.range()) && Writes(clause.range());
   });
 }
 

@@ -31,7 +31,7 @@ absl::Status AddSelector(const Selector& selector, match::Selection& selection) 
     case Selector::kRange: {
       KeyRange range{selector.range().begin(), selector.range().end()};
       if (range.empty()) return Invalid("the range is empty: its end is not above its begin");
-      selection.AddRange(std::move(range));
+      selection.AddRange(range);
       return absl::OkStatus();
     }
     case Selector::KIND_NOT_SET:

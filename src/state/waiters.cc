@@ -63,10 +63,10 @@ void Waiters::Remember(internal::Waiter row) {
   waiter.row = std::move(row);
   bytes_ += waiter.row.command().size();
   for (const auto& stored : waiter.row.footprint()) {
-    if (KeyRange range{stored.begin(), stored.end()}; range.single()) {
+    if (const KeyRange range{stored.begin(), stored.end()}; range.single()) {
       single_keys_.emplace(stored.begin(), ticket);
     } else {
-      waiter.selection.AddRange(std::move(range));
+      waiter.selection.AddRange(range);
     }
   }
   ranges_.Add(waiter);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "match/hashed_matcher.h"
 #include "net/lane.h"
 #include "store/store.h"
 #include "watch/recent_changes.h"
@@ -82,7 +83,7 @@ class Hub {
   Census census_;
   RecentChanges recent_;
   Revision compacted_;
-  match::Matcher matcher_;
+  match::HashedMatcher matcher_;
   absl::flat_hash_set<Stream*> streams_;
   // To be pumped after the next dispatch.
   absl::flat_hash_set<Stream*> waiting_;

@@ -56,7 +56,9 @@ bool Stream::HasMissed(const Watcher& watcher, const store::Reader& reader) cons
   return first < reader.window().compacted ||
          std::ranges::any_of(
              watcher.selection.clauses(),
-             [&](const match::Clause& clause) { return reader.ChangedSince(clause.range, first); });
+             [&](const match::Clause& clause) {
+               return reader.ChangedSince(clause.range(), first);
+             });
 }
 
 bool Stream::Cancel(std::int64_t id) {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "dice.h"
-#include "match/matcher.h"
+#include "match/hashed_matcher.h"
 
 namespace watchkv::match {
 namespace {
@@ -50,6 +50,11 @@ TEST(Glob, AgreesWithItsDefinition) {
     ASSERT_EQ(glob->Matches(key), expected) << pattern << " on " << key;
     if (!expected) continue;
     ASSERT_TRUE(key.starts_with(glob->LiteralPrefix())) << pattern << " on " << key;
+    const Glob::Outline outline = glob->MakeOutline();
+    ASSERT_TRUE(glob->Matches(outline.example)) << pattern;
+    ASSERT_TRUE(
+        key.ends_with(outline.example.substr(outline.example.size() - outline.suffix_bytes)))
+        << pattern << " on " << key;
     ++matches;
   }
   EXPECT_GT(matches, 5'000);
@@ -85,14 +90,38 @@ TEST(Selection, TreeStopsAtSegmentsAndDepth) {
   }
 }
 
-Selection RandomSelection(Dice& dice) {
-  const auto text = [&] { return dice.Text("a/-\xff", 1, 4); };
+// With neighbours, and the two ends of the alphabet.
+constexpr std::string_view kLetters("ab/\0\xff", 5);
+
+TEST(Clause, AgreesWithItsRange) {
+  Dice dice(3);
+  const auto text = [&] { return dice.Text(kLetters, 0, 3); };
+  for (int round = 0; round < 100'000; ++round) {
+    const KeyRange range{text(), text()};
+    const KeyRange other{text(), text()};
+    const std::string key = text();
+    const Clause clause(range);
+    ASSERT_EQ(clause.range().begin, range.begin);
+    ASSERT_EQ(clause.range().end, range.end);
+    ASSERT_EQ(clause.single(), range.single());
+    ASSERT_EQ(clause.Contains(key), range.Contains(key));
+    ASSERT_EQ(clause.EndsAfter(Clause(other)), range.EndsAfter(other));
+    ASSERT_EQ(clause == Clause(other), range.begin == other.begin && range.end == other.end);
+    ASSERT_TRUE(!range.Contains(key) || key.starts_with(clause.stem()));
+  }
+}
+
+Selection RandomSelection(Dice& dice, const std::string& root) {
+  const auto text = [&] { return root + dice.Text(kLetters, 1, 3); };
   Selection selection;
   do {
     if (dice.OneIn(4)) {
       selection.AddTree(text(), dice.OneIn(2) ? dice.Below(3) : Clause::kAnyDepth);
     } else if (dice.OneIn(3)) {
-      selection.AddGlob(*Glob::Parse(text() + "*" + text()));
+      const Result<Glob> glob = Glob::Parse(root + dice.Text("ab//***", 1, 7));
+      if (glob.ok()) selection.AddGlob(*glob);
+    } else if (dice.OneIn(3)) {
+      selection.AddRange(KeyRange::Single(text()));
     } else {
       selection.AddRange(dice.OneIn(2) ? KeyRange::Prefix(text()) : KeyRange{text(), text()});
     }
@@ -101,19 +130,22 @@ Selection RandomSelection(Dice& dice) {
   return selection;
 }
 
-TEST(Matcher, FindsExactlyThoseWhoSelectTheKey) {
+template <typename AnyMatcher>
+void CheckFindsExactlyThoseWhoSelectTheKey(const std::string& root) {
   Dice dice(2);
-  Matcher matcher;
+  AnyMatcher matcher;
   std::list<Subscriber> subscribers;
   for (int round = 0; round < 5'000; ++round) {
     if (dice.Below(400) < static_cast<int>(subscribers.size())) {
       const auto leaving = std::next(subscribers.begin(), dice.Below(subscribers.size()));
       matcher.Remove(*leaving);
       subscribers.erase(leaving);
+    } else if (!subscribers.empty() && dice.OneIn(2)) {
+      matcher.Add(subscribers.emplace_back(subscribers.back()));
     } else {
-      matcher.Add(subscribers.emplace_back(Subscriber{RandomSelection(dice)}));
+      matcher.Add(subscribers.emplace_back(Subscriber{RandomSelection(dice, root)}));
     }
-    const std::string key = dice.Text("a/-\xff", 1, 6);
+    const std::string key = root + dice.Text(dice.OneIn(2) ? kLetters : "ab/", 1, 6);
     std::set<const Subscriber*> found;
     matcher.Find(key, [&](const Subscriber& subscriber) { found.insert(&subscriber); });
     std::set<const Subscriber*> expected;
@@ -125,6 +157,18 @@ TEST(Matcher, FindsExactlyThoseWhoSelectTheKey) {
     }
     ASSERT_EQ(found, expected) << "round " << round;
   }
+  for (Subscriber& subscriber : subscribers) matcher.Remove(subscriber);
+  EXPECT_TRUE(matcher.empty());
+}
+
+TEST(Matcher, FindsExactlyThoseWhoSelectTheKey) {
+  CheckFindsExactlyThoseWhoSelectTheKey<Matcher>("");
+}
+
+TEST(HashedMatcher, FindsExactlyThoseWhoSelectTheKey) {
+  CheckFindsExactlyThoseWhoSelectTheKey<HashedMatcher>("");
+  // Around the most of a prefix that is hashed.
+  CheckFindsExactlyThoseWhoSelectTheKey<HashedMatcher>(std::string(254, 'r'));
 }
 
 }  // namespace
