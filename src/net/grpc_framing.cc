@@ -94,6 +94,12 @@ void MessageQueue::MoveTo(std::string& out, std::size_t count) {
       ++front_;
     }
   }
+  // So that one burst does not leave its stream large.
+  constexpr std::size_t kUsualMessages = 64;
+  if (bytes_ == 0 && messages_.capacity() > kUsualMessages) {
+    decltype(messages_)().swap(messages_);
+    front_ = 0;
+  }
 }
 
 std::optional<std::chrono::nanoseconds> ParseTimeout(std::string_view text) {
