@@ -1,5 +1,8 @@
 #include "api/events.h"
 
+#include <algorithm>
+#include <deque>
+
 #include "base/wire.h"
 #include "etcd/mvcc.pb.h"
 #include "state/hold_token.h"
@@ -39,9 +42,12 @@ void AppendEvent(std::string& response, int field, const store::Change& change,
   if (!hold.empty()) wire::AppendBytes(response, v1::Event::kHoldFieldNumber, hold);
 }
 
-std::string EncodeEvents(int field, std::span<const store::Change* const> changes,
+namespace {
+
+constexpr std::size_t kRoomForHeader = 80;
+
+std::string EncodeAfresh(int field, std::span<const store::Change* const> changes,
                          const watch::Watcher& watcher) {
-  constexpr std::size_t kRoomForHeader = 80;
   const watch::Options options = watcher.options;
   std::size_t bytes = kRoomForHeader;
   for (const store::Change* change : changes) bytes += watch::EventBytes(*change, options);
@@ -55,6 +61,43 @@ std::string EncodeEvents(int field, std::span<const store::Change* const> change
                   state::HoldToken{watcher.session, change->id}.ToString());
     }
   }
+  return response;
+}
+
+// Events that were encoded for one watcher, and that the next is likely to be sent too.
+struct EncodedEvents {
+  int field;
+  watch::Options options;
+  std::vector<store::ChangeId> ids;
+  std::string bytes;
+};
+
+}  // namespace
+
+std::string EncodeEvents(int field, std::span<const store::Change* const> changes,
+                         const watch::Watcher& watcher) {
+  constexpr std::size_t kFewestWorthKeeping = 4;
+  constexpr std::size_t kMostKept = 4;
+  // A sync watcher's events name its holds, and a latest-only one's depend on its last mark.
+  if (watcher.session != 0 || watcher.latest || changes.size() < kFewestWorthKeeping) {
+    return EncodeAfresh(field, changes, watcher);
+  }
+  // Newest first. A network thread serves one store, in which an id is never used again.
+  thread_local std::deque<EncodedEvents> kept;
+  for (const EncodedEvents& events : kept) {
+    if (events.field == field && events.options == watcher.options &&
+        std::ranges::equal(events.ids, changes, {}, {}, &store::Change::id)) {
+      std::string response;
+      response.reserve(events.bytes.size() + kRoomForHeader);
+      response += events.bytes;
+      return response;
+    }
+  }
+  std::string response = EncodeAfresh(field, changes, watcher);
+  if (response.size() > 2 * watch::kMessageBytes) return response;
+  if (kept.size() == kMostKept) kept.pop_back();
+  kept.push_front({field, watcher.options, std::vector<store::ChangeId>(changes.size()), response});
+  std::ranges::transform(changes, kept.front().ids.begin(), &store::Change::id);
   return response;
 }
 

@@ -52,6 +52,8 @@ struct ChangeFilter {
                      change.previous.fields().value == change.record.fields().value);
   }
 
+  bool operator==(const ChangeFilter&) const = default;
+
   bool puts : 1 = true;
   bool deletes : 1 = true;
   bool skip_unchanged : 1 = false;

@@ -141,7 +141,7 @@ Revision Reader::LastChange(std::string_view key, Revision at) const {
 absl::Status Reader::ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit) {
   if (scan.first.revision < window_.compacted) return Refuse(Refusal::kCompacted);
   WATCHKV_RETURN_IF_ERROR(RequireDisk());
-  const auto few = FindFewChanges(scan);
+  const auto few = scan.dense ? std::nullopt : FindFewChanges(scan);
   if (!few) {
     return core_.log.Scan(scan.first, [&](const ChangeLog::Row& row) {
       return row.id.revision <= scan.last && visit(row);

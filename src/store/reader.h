@@ -41,6 +41,8 @@ struct ChangeScan {
   std::span<const KeyRange> ranges;
   // A change may be left out if its key changes again by `last`.
   bool newest_suffices = false;
+  // Many of the changes are likely to be wanted, so the index is not worth asking.
+  bool dense = false;
 };
 
 // Consistent reads at any revision of one window, whatever is written or compacted meanwhile.

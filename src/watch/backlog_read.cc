@@ -5,11 +5,14 @@ namespace {
 
 // A read that finds little gives other watchers their turn after passing over this much.
 constexpr std::size_t kScanBytes = 16 << 20;
+// A backlog is dense if there is an event for each so many revisions.
+constexpr Revision kDenseOneIn = 8;
 
 }  // namespace
 
-BacklogRead::BacklogRead(const Watcher& watcher, Revision through)
-    : chunk(watcher.options),
+BacklogRead::BacklogRead(const Watcher& watcher, Revision through, std::size_t message_bytes)
+    : chunk(watcher.options, message_bytes),
+      dense(watcher.dense_backlog),
       selection_(watcher.selection),
       options_(watcher.options),
       session_(watcher.session),
@@ -60,7 +63,9 @@ absl::Status BacklogRead::ReadChanges(store::Reader& reader) {
   };
   const std::vector<KeyRange> ranges = selection_.Cover();
   WATCHKV_RETURN_IF_ERROR(
-      reader.ScanChanges({first_, through_, ranges, batch_.has_value()}, visit));
+      reader.ScanChanges({first_, through_, ranges, batch_.has_value(), dense}, visit));
+  const Revision passed = chunk.next().revision - first_.revision;
+  dense = chunk.next().revision <= through_ && passed < kDenseOneIn * std::ssize(chunk.changes());
   return had_room.status();
 }
 

@@ -14,7 +14,7 @@ namespace watchkv::watch {
 class BacklogRead {
  public:
   // Changes are read up to `through`, or to the end of a latest-only watcher's batch.
-  BacklogRead(const Watcher& watcher, Revision through);
+  BacklogRead(const Watcher& watcher, Revision through, std::size_t message_bytes);
 
   // May wait for the disk.
   void Run(store::Reader& reader);
@@ -25,6 +25,8 @@ class BacklogRead {
   Chunk chunk;
   // Some key in the selection had changed, whether or not the filter let that through.
   bool selected_any = false;
+  // As the watcher's `dense_backlog`: before the read, and then after it.
+  bool dense;
   // For a snapshot: where it goes on, and the keys read.
   std::optional<SnapshotPlace> snapshot;
   std::vector<store::Record> records;

@@ -18,7 +18,7 @@ std::size_t EventBytes(const Change& change, Options options) {
 bool Chunk::Add(const Change& change) {
   const std::size_t bytes = EventBytes(change, options_);
   if (changes_.empty() || changes_.back()->id.revision != change.id.revision) {
-    if (bytes_ >= kMessageBytes) return false;
+    if (bytes_ >= full_bytes_) return false;
     revision_bytes_ = 0;
   } else if (options_.split_revisions && revision_bytes_ + bytes > kRevisionPartBytes) {
     return false;

@@ -28,7 +28,7 @@ std::size_t EventBytes(const Change& change, Options options);
 // The next message for a watcher that is behind. It points at changes that others own.
 class Chunk {
  public:
-  explicit Chunk(Options options) : options_(options) {}
+  Chunk(Options options, std::size_t full_bytes) : options_(options), full_bytes_(full_bytes) {}
 
   // Takes a wanted change, or refuses it because the message is full.
   [[nodiscard]] bool Add(const Change& change);
@@ -36,12 +36,14 @@ class Chunk {
   void EndBefore(ChangeId next) { next_ = next; }
 
   std::span<const Change* const> changes() const { return changes_; }
+  std::size_t bytes() const { return bytes_; }
   ChangeId next() const { return next_; }
   // The last change's revision goes on in the next chunk.
   bool more() const { return !changes_.empty() && changes_.back()->id.revision == next_.revision; }
 
  private:
   Options options_;
+  std::size_t full_bytes_;
   std::vector<const Change*> changes_;
   std::size_t bytes_ = 0;
   std::size_t revision_bytes_ = 0;

@@ -9,6 +9,14 @@ namespace {
 // After looking at this many changes, a stream lets the rest of its loop run.
 constexpr std::size_t kWorkPerPump = 32 << 10;
 
+// A replay keeps a reader, a network thread and its client busy, and a write may wait for each to
+// finish the message in hand. So its messages are small, unless turns come too seldom for that.
+std::size_t ReplayMessageBytes(net::Clock::duration since_last) {
+  constexpr std::size_t kBytesPerMicrosecond = 256;
+  return std::clamp<std::size_t>(since_last / std::chrono::microseconds(1) * kBytesPerMicrosecond,
+                                 kMessageBytes / 4, kMessageBytes);
+}
+
 }  // namespace
 
 Stream::Stream(Hub& hub, Sink& sink, net::Clock::duration progress_interval)
@@ -91,6 +99,7 @@ void Stream::GoLive(Watcher& watcher) {
 void Stream::Enqueue(Watcher& watcher) {
   watcher.standing = Standing::kBehind;
   watcher.place_in_queue = behind_.insert(behind_.end(), &watcher);
+  if (!watcher.latest) hub_.recent_.ExpectReader();
 }
 
 void Stream::Gather(Watcher& watcher) {
@@ -158,9 +167,7 @@ void Stream::CatchUp(std::size_t& work) {
     if (!batch) batch = {watcher.next.revision, hub_.revision()};
   } else {
     if (const auto chunk = hub_.recent_.Read(watcher, work)) {
-      for (const Change* change : chunk->changes()) {
-        hub_.CountSent(EventBytes(*change, watcher.options));
-      }
+      hub_.CountSent(chunk->bytes());
       return SendChunk(watcher, *chunk);
     }
   }
@@ -168,7 +175,9 @@ void Stream::CatchUp(std::size_t& work) {
 }
 
 void Stream::StartRead(const Watcher& watcher) {
-  pending_read_ = std::make_shared<PendingRead>(this, BacklogRead(watcher, hub_.revision()));
+  const net::Clock::time_point now = net::Clock::now();
+  const std::size_t bytes = ReplayMessageBytes(now - std::exchange(last_read_, now));
+  pending_read_ = std::make_shared<PendingRead>(this, BacklogRead(watcher, hub_.revision(), bytes));
   hub_.reads_.Submit([&hub = hub_, pending = pending_read_]() mutable -> Task {
     if (pending->stream) {
       store::Reader reader = hub.store_.Read(store::Patience::kMayWait);
@@ -193,6 +202,7 @@ void Stream::FinishRead(const BacklogRead& read) {
   } else {
     // The next batch is measured against this one's mark, so the client must get it.
     if (watcher.latest && read.selected_any) watcher.latest->mark_owed = true;
+    watcher.dense_backlog = read.dense;
     SendChunk(watcher, read.chunk);
   }
   Pump();

@@ -78,6 +78,7 @@ class Stream {
   // The front one has the turn.
   std::list<Watcher*> behind_;
   std::shared_ptr<PendingRead> pending_read_;
+  net::Clock::time_point last_read_;
   // The front watcher's last message was cut within a revision. Nothing may come in between:
   // etcd's Go client would drop it, or the fragments.
   bool mid_revision_ = false;

@@ -19,6 +19,8 @@ using store::Revision;
 class Stream;
 
 struct Options {
+  bool operator==(const Options&) const = default;
+
   store::ChangeFilter filter;
   bool previous : 1 = false;
   bool keys_only : 1 = false;
@@ -82,7 +84,9 @@ struct Watcher : match::Subscriber {
   Options options;
 
   // The rest is for this room.
-  Standing standing = Standing::kBehind;
+  Standing standing : 2 = Standing::kBehind;
+  // Its last read of the change log wanted much of what it passed, and stopped short of the end.
+  bool dense_backlog : 1 = false;
   // It has been sent nothing since the last progress interval.
   bool idle = true;
   std::uint32_t dispatch_slot = kUntouched;

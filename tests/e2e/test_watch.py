@@ -109,6 +109,20 @@ def test_updates_and_deletes_carry_the_previous_value_live_and_replayed(client):
         assert previous == [None, b"1", None, b"2", b"3", None]
 
 
+def test_watchers_share_events_only_where_they_asked_for_the_same(client):
+    keys = [b"%d" % number for number in range(8)]
+    client.txn(*(ops.put(key, b"old") for key in keys))
+    stream = client.watch_stream()
+    expected = {}
+    for first, prev_kv in [(0, False), (0, True), (1, False)] * 2:
+        watch_id = stream.attach(keys[first], keys[first + 6], prev_kv=prev_kv)
+        expected[watch_id] = [(key, b"old" if prev_kv else b"") for key in keys[first : first + 6]]
+    client.txn(*(ops.put(key, b"new") for key in keys))
+    responses = [stream.read() for _ in expected]
+    heard = {r.watch_id: [(e.kv.key, e.prev_kv.value) for e in r.events] for r in responses}
+    assert heard == expected
+
+
 @pytest.mark.parametrize("kill", [True, False], ids=["killed", "stopped"])
 def test_a_delete_at_the_compaction_revision_is_replayed_after_a_restart(server, client, kill):
     client.put(b"k")

@@ -70,5 +70,51 @@ TEST_F(WatchTest, AWatchFromNowSkipsACommitThatIsStillOnItsWayToTheLoop) {
   EXPECT_EQ(progress_, 3);
 }
 
+class RecentChangesTest : public testing::Test {
+ protected:
+  void Commit(std::string_view key, std::size_t bytes) {
+    store_->writer().Put(key, std::string(bytes, 'x'), 0);
+    recent_.Add(store_.Commit());
+    recent_.Trim();
+  }
+
+  // How many changes the next message has; -1 if it takes the disk.
+  std::ptrdiff_t Read(std::string_view tree, Revision first, Options options = {}) {
+    Watcher watcher;
+    watcher.selection.AddTree(tree);
+    watcher.next = {first};
+    watcher.options = options;
+    std::size_t work = 0;
+    const std::optional<Chunk> chunk = recent_.Read(watcher, work);
+    return chunk ? std::ssize(chunk->changes()) : -1;
+  }
+
+  OpenStore store_{1 << 20};
+  RecentChanges recent_{1};
+};
+
+TEST_F(RecentChangesTest, AreKeptOnlyWhileAReaderIsExpected) {
+  Commit("/a/k", 1);
+  EXPECT_EQ(Read("/a", 2), -1);
+  recent_.ExpectReader();
+  Commit("/a/k", 1);
+  EXPECT_EQ(Read("/a", 3), 1);
+  for (std::size_t i = 0; i <= RecentChanges::kMaxBytes >> 20; ++i) Commit("/a/k", 1 << 20);
+  EXPECT_EQ(Read("/a", recent_.revision()), -1);
+}
+
+TEST_F(RecentChangesTest, AnAnswerIsSharedOnlyWithThoseWhoAskTheSame) {
+  recent_.ExpectReader();
+  for (int i = 0; i < 60; ++i) Commit(i % 3 == 0 ? "/a/k" : "/b/k", 1);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(Read("/a", 2), 20);
+    EXPECT_EQ(Read("/b", 2), 40);
+    EXPECT_EQ(Read("/a", 3), 19);
+    EXPECT_EQ(Read("/a", 2, {.filter = {.puts = false}}), 0);
+  }
+  Commit("/a/k", 1);
+  EXPECT_EQ(Read("/a", 2), 21);
+}
+
 }  // namespace
 }  // namespace watchkv::watch
