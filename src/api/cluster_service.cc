@@ -40,8 +40,7 @@ state::Reply WithMembers(Response response, const Membership& members) {
 Result<std::vector<std::string>> PeerUrlsOf(const auto& request) {
   constexpr int kMostUrls = 16;
   constexpr std::size_t kLongestUrl = 1024;
-  const absl::Status invalid =
-      absl::InvalidArgumentError("etcdserver: given member URLs are invalid");
+  absl::Status invalid = absl::InvalidArgumentError("etcdserver: given member URLs are invalid");
   if (request.peerurls().empty() || request.peerurls_size() > kMostUrls) return invalid;
   std::set<std::string> urls;
   for (const std::string& text : request.peerurls()) {

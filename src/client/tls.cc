@@ -74,7 +74,8 @@ class Probe {
     // Each step that fails ends the probe, as the deadline does.
     const auto then = [this](auto next) {
       return [this, next](const error_code& error, const auto&... results) -> void {
-        if (!(failure = error)) next(results...);
+        failure = error;
+        if (!error) next(results...);
       };
     };
     // In TLS 1.3 a client learns that its certificate is refused only when it reads.

@@ -183,7 +183,7 @@ class StoreFiles final : public rocksdb::FileSystemWrapper {
                              IODebugContext* debug) override {
     if (!IsManifest(path)) return target()->NewSequentialFile(path, options, result, debug);
     Result<std::string> bytes = ReadManifest(path);
-    if (bytes.ok()) *result = std::make_unique<FileInMemory>(*std::move(bytes));
+    if (bytes.ok()) *result = std::make_unique<FileInMemory>(std::move(*bytes));
     return ForRocksDb(bytes.status());
   }
 

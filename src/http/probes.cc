@@ -57,7 +57,7 @@ std::string WhyUnhealthy(const api::Context& context, const net::Target& target,
     const std::string& name = AlarmType_Name(alarm.member().alarm());
     if (!target.Has("exclude", name)) return "ALARM " + name;
   }
-  const std::string log = CheckLog(context);
+  std::string log = CheckLog(context);
   if (!log.empty()) return log;
   return barrier_fault.empty() ? CheckRead(context) : barrier_fault;
 }

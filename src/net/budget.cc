@@ -66,7 +66,7 @@ Account* Budget::LeastUseful() const {
 }
 
 void Budget::AddBuffered(std::size_t bytes, EventLoop& own_loop) {
-  if ((buffered_bytes_ += bytes) <= limits_.buffered_bytes) return;
+  if (buffered_bytes_.fetch_add(bytes) + bytes <= limits_.buffered_bytes) return;
   const std::lock_guard lock(mutex_);
   if (buffered_bytes_ > limits_.buffered_bytes + leaving_bytes_) {
     // Somewhat further than is needed, so that the next byte does not search again.

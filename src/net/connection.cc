@@ -23,7 +23,10 @@ absl::Status Lost(const error_code& error) {
 // and makes its own.
 class Loan {
  public:
-  explicit Loan(std::string& owner) : bytes(std::move(owner)), owner_(owner) { bytes.clear(); }
+  explicit Loan(std::string& owner) : owner_(owner) {
+    bytes.swap(owner);
+    bytes.clear();
+  }
   ~Loan() { owner_ = std::move(bytes); }
 
   std::string bytes;

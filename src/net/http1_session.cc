@@ -74,6 +74,7 @@ class RequestParser final : public http::basic_parser<true> {
 class Http1Session final : public Session {
  public:
   using Session::Session;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only for want of memory.
   ~Http1Session() override {
     if (exchange_) exchange_->Detach();
   }

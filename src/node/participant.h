@@ -13,7 +13,7 @@ namespace watchkv::node {
 
 // All that one member does in its cluster, with no thread, socket or clock of its own, so that a
 // simulation can run it as well as Node does. After any input, call Turn. For one thread.
-class Participant : private Replica::Audience {
+class Participant final : private Replica::Audience {
  public:
   // `self` is what to publish; its peer URLs only if they should replace the listed ones.
   Participant(Replica& replica, replication::Outbox& outbox, Listener& listener,

@@ -97,7 +97,7 @@ void CheckpointReceiver::OnMessage(std::string_view message) {
         return stage();
       },
       [this](Result<Consensus::Stored> staged) {
-        if (staged.ok()) steps_.install(*std::move(staged));
+        if (staged.ok()) steps_.install(std::move(*staged));
         End(staged.status());
       });
 }

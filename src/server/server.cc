@@ -136,6 +136,7 @@ absl::Status Serve(const Config& config, node::Replica& replica, std::deque<net:
   dispatcher.Connect(routers, {&readers, &hashers, &scrapes});
   node.Start();
   const StallWatch stall_watch(node, routers);
+  threads.reserve(loops.size());
   for (net::EventLoop& loop : loops) {
     threads.push_back(StartThread("network", [&loop] { loop.Run(); }));
   }
