@@ -14,13 +14,22 @@ EventLoop::~EventLoop() = default;
 void EventLoop::Run() {
   const auto keep_running = boost::asio::make_work_guard(io_->context);
   std::vector<Task> tasks;
-  while (io_->context.run_one() != 0) {
+  while (RunOne()) {
     while (!end_of_turn_.empty()) {
       tasks.swap(end_of_turn_);
       for (Task& task : tasks) task();
       tasks.clear();
     }
   }
+}
+
+bool EventLoop::RunOne() {
+  if (const auto until = std::exchange(awake_until_, std::nullopt)) {
+    for (; Clock::now() < *until; std::this_thread::yield()) {
+      if (io_->context.poll_one() != 0) return true;
+    }
+  }
+  return io_->context.run_one() != 0;
 }
 
 void EventLoop::Stop() { io_->context.stop(); }

@@ -35,6 +35,10 @@ class EventLoop {
   // replies become one socket write, and many requests one hand-over.
   void AtEndOfTurn(Task task) { end_of_turn_.push_back(std::move(task)); }
 
+  // Has the loop look for work for that long, rather than sleep. For when something is about to
+  // come from another thread: waking a core takes about as long as syncing a fast disk.
+  void StayAwakeFor(Clock::duration time) { awake_until_ = Clock::now() + time; }
+
   // Defined in net/io.h, for this room only.
   struct Io;
   Io& io() { return *io_; }
@@ -42,12 +46,15 @@ class EventLoop {
  private:
   friend class Timer;
 
+  // False after Stop.
+  bool RunOne();
   void RunPosted();
   void FireTimers();
   void ArmForFirstTimer();
 
   absl::btree_set<std::pair<Clock::time_point, Timer*>> timers_;
   Clock::time_point armed_for_ = Clock::time_point::max();
+  std::optional<Clock::time_point> awake_until_;
   std::unique_ptr<Io> io_;
   std::vector<Task> end_of_turn_;
   std::mutex posted_mutex_;

@@ -85,6 +85,7 @@ void Node::Submit(Bundle bundle) {
   replica_.stats().waiting_bytes += bundle.weight();
   replica_.stats().pending += bundle.callbacks.size();
   loop_.Post([this, bundle = std::move(bundle)]() mutable {
+    pace_.Begin();
     if (!participant_.Propose(std::move(bundle))) return TurnNow();
     linger_.Start(kLinger, [this] { TurnNow(); });
   });
@@ -174,6 +175,7 @@ void Node::Turn() {
   linger_.Cancel();
   AdvanceClock();
   if (participant_.Turn()) TurnSoon();
+  if (pace_.End(alone()) && replica_.stats().pending <= 1) loop_.StayAwakeFor(Pace::kShortPause);
 }
 
 }  // namespace watchkv::node

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "node/catch_up.h"
+#include "node/pace.h"
 #include "node/participant.h"
 #include "replication/peer_network.h"
 
@@ -68,6 +69,10 @@ class Node final : replication::Outbox, replication::PeerNetwork::Host {
   const replication::Timing& timing() const { return timing_; }
   bool has_peer_port() const { return !options_.listeners.empty(); }
 
+  // Just one write is pending, and is likely to be answered within Pace::kQuickCommit.
+  bool answer_is_imminent() const {
+    return replica_.stats().pending == 1 && pace_.commits_are_quick();
+  }
   std::size_t waiting_bytes() const { return replica_.stats().waiting_bytes; }
   bool overloaded() const { return waiting_bytes() > max_waiting_bytes_; }
   void CountRefusal() { ++replica_.stats().failed; }
@@ -109,6 +114,7 @@ class Node final : replication::Outbox, replication::PeerNetwork::Host {
   net::Clock::time_point clock_read_at_ = net::Clock::now();
   net::Timer tick_{loop_};
   net::Timer linger_{loop_};
+  Pace pace_;
   bool turn_now_ = false;
   bool turn_soon_ = false;
   std::jthread thread_;

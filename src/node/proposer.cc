@@ -29,6 +29,7 @@ void Proposer::HandOver() {
   gathered_.loop = &loop_;
   gathered_.only_in_term = only_in_term_;
   node_.Submit(std::exchange(gathered_, {}));
+  if (node_.answer_is_imminent()) loop_.StayAwakeFor(Pace::kQuickCommit);
 }
 
 void Proposer::AwaitFresh(OnFresh done) {

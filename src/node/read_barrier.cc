@@ -28,7 +28,8 @@ void ReadBarrier::Receive(Outbox& outbox, MemberId from, const PeerMessage& mess
     // A voter's question confirms our term as of its own reads, and two of three are a majority.
     const replication::Membership& members = consensus_.membership();
     if (CanAnswer() && message.ask_index().term() == term && replication::IsVoter(members, from) &&
-        replication::Majority(members) <= 2) {
+        replication::Majority(members) <= 2 &&
+        consensus_.furthest_applied() == consensus_.commit()) {
       return Answer(outbox, from, message.ask_index().id(), consensus_.commit());
     }
     questions_[from] = message.ask_index().id();
@@ -70,10 +71,14 @@ void ReadBarrier::RunRounds(Outbox& outbox) {
   while (round_ || (!questions_.empty() && CanAnswer())) {
     if (!round_) {
       ++round_number_;
-      round_ = {
-          consensus_.term(), consensus_.commit(), std::exchange(questions_, {}), {consensus_.id()}};
+      round_ = {consensus_.term(),
+                consensus_.furthest_applied(),
+                std::exchange(questions_, {}),
+                {consensus_.id()}};
     }
     if (std::ranges::count_if(round_->confirmed, votes) < replication::Majority(members)) break;
+    // An index that is not yet committed may never be reached, if this term ends.
+    if (round_->index > consensus_.commit()) return;
     for (const auto& [asker, id] : round_->questions) Answer(outbox, asker, id, round_->index);
     round_.reset();
   }

@@ -13,9 +13,9 @@ namespace watchkv::node {
 // Told OK once this member's store has every write that was acknowledged before it began to wait.
 using OnFresh = absl::AnyInvocable<void(absl::Status)>;
 
-// Linearizable reads, with no clock and no disk write. The leader notes its commit index and has a
-// majority confirm, afterwards, that its term is still the newest. The asker then waits until it
-// has applied that far. Replies to heartbeats do not count: they may have left before the read.
+// Linearizable reads, with no clock and no disk write. The leader notes how far any member is and
+// has a majority confirm, afterwards, that its term is still the newest. The asker then waits until
+// it has applied that far. Replies to heartbeats do not count: they may have left before the read.
 class ReadBarrier {
  public:
   // `first_id` must be far from any that an earlier run has used.

@@ -227,7 +227,37 @@ absl::Status Consensus::Sync() {
   if (log_.synced() <= raft_->last_stored) return absl::OkStatus();
   raft_event event{.type = RAFT_PERSISTED_ENTRIES};
   event.persisted_entries = {log_.synced()};
-  return Step(event);
+  WATCHKV_RETURN_IF_ERROR(Step(event));
+  leading_ ? AnnounceStored() : CommitWhatBothStore();
+  return absl::OkStatus();
+}
+
+bool Consensus::TwoAreAMajority() const {
+  return memberships_.size() == 1 && Majority(membership()) == 2;
+}
+
+// Among three, a voter that has an entry and knows that the leader has it knows that it is
+// committed. That spares its watchers and writers a round trip.
+void Consensus::AnnounceStored() {
+  if (!Guards(Guard::kAnnounceCommits) || !established() || !TwoAreAMajority() ||
+      log_.synced() <= commit()) {
+    return;
+  }
+  PeerMessage message;
+  message.mutable_stored()->set_index(announced_stored_ = log_.synced());
+  message.mutable_stored()->set_term(term());
+  for (const Member& member : membership().members()) {
+    if (Votes(member) && member.id() != id_) outgoing_.emplace_back(member.id(), message);
+  }
+}
+
+void Consensus::CommitWhatBothStore() {
+  // Once in a later term, this member may have voted without the entry.
+  const Index both = std::min(leader_stored_.index(), log_.synced());
+  if (leader_stored_.term() == term() && log_.TermAt(both) == term() && TwoAreAMajority() &&
+      IsVoter(membership(), id_)) {
+    log_.RaiseCommit(both);
+  }
 }
 
 Result<const Entry*> Consensus::TakeCommitted() {
@@ -326,6 +356,7 @@ void Consensus::NoteRole() {
   followers_.Reset();
   followers_.Follow(membership(), id_);
   transfer_.reset();
+  announced_stored_ = 0;
   early_election_.reset();
   next_heartbeat_ = now_ + timing().heartbeat;
 }

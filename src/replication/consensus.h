@@ -86,6 +86,8 @@ class Consensus {
   Milliseconds now() const { return now_; }
   Term term() const { return log_.term(); }
   Index commit() const { return log_.commit(); }
+  // For the leader: no member has applied more. A follower may learn of a commit before it does.
+  Index furthest_applied() const { return std::max(commit(), announced_stored_); }
   // Zero unless one has been heard within an election timeout.
   MemberId leader() const;
   // The furthest that any leader has said is committed.
@@ -119,6 +121,9 @@ class Consensus {
   void TakeNewTermIfSoleVoter();
   Index SubmitEntry(Entry::Type type, std::string data);
   void TellCommittedMembership(Index index);
+  bool TwoAreAMajority() const;
+  void AnnounceStored();
+  void CommitWhatBothStore();
   void ContinueTransfer();
   void OnTime();
   void StandSoon(MemberId without, Milliseconds delay);
@@ -167,6 +172,10 @@ class Consensus {
   Term heard_term_ = 0;
   Milliseconds heard_at_ = 0;
   Index leader_commit_ = 0;
+  // How far the leader has said that it has synced: as a follower heard it, and as the leader said
+  // it.
+  Position leader_stored_;
+  Index announced_stored_ = 0;
   // As the leader last said.
   Index keep_from_ = 0;
 };

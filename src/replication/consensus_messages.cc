@@ -58,6 +58,12 @@ absl::Status Consensus::Receive(MemberId from, PeerMessage& message) {
       }
       break;
     }
+    case PeerMessage::kStored:
+      if (leading_) break;
+      leader_stored_.set_index(message.stored().index());
+      leader_stored_.set_term(message.stored().term());
+      CommitWhatBothStore();
+      break;
     default:
       break;
   }

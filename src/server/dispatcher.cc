@@ -79,8 +79,11 @@ void Dispatcher::OnState(store::RevisionWindow window, std::vector<state::Notice
 
 void Dispatcher::OnMessage(MemberId from, replication::PeerMessage message) {
   if (message.has_snapshot_keys()) {
-    return coordinator().loop().Post(
-        [this, told = message.snapshot_keys()] { coordinator().roll().On(told); });
+    // The sender may have applied the session's start before this member has.
+    return coordinator().loop().Post([this, told = message.snapshot_keys()] {
+      routers_->front().context().proposer.AwaitFresh(
+          [this, told](const absl::Status&) { coordinator().roll().On(told); });
+    });
   }
   api::RelayStep& step = *message.mutable_relay();
   if (api::RelayHost::Takes(step)) {
