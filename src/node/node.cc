@@ -88,6 +88,7 @@ void Node::Submit(Bundle bundle) {
     pace_.Begin();
     if (!participant_.Propose(std::move(bundle))) return TurnNow();
     linger_.Start(kLinger, [this] { TurnNow(); });
+    if (answer_is_imminent()) loop_.StayAwakeFor(kLinger);
   });
 }
 
@@ -175,7 +176,7 @@ void Node::Turn() {
   linger_.Cancel();
   AdvanceClock();
   if (participant_.Turn()) TurnSoon();
-  if (pace_.End(alone()) && replica_.stats().pending <= 1) loop_.StayAwakeFor(Pace::kShortPause);
+  if (pace_.End(alone()) && answer_is_imminent()) loop_.StayAwakeFor(Pace::kShortPause);
 }
 
 }  // namespace watchkv::node

@@ -69,9 +69,9 @@ class Node final : replication::Outbox, replication::PeerNetwork::Host {
   const replication::Timing& timing() const { return timing_; }
   bool has_peer_port() const { return !options_.listeners.empty(); }
 
-  // Just one write is pending, and is likely to be answered within Pace::kQuickCommit.
+  // Hardly any writes are pending, and they are likely to be answered within Pace::kQuickCommit.
   bool answer_is_imminent() const {
-    return replica_.stats().pending == 1 && pace_.commits_are_quick();
+    return replica_.stats().pending <= Pace::kFewWrites && pace_.commits_are_quick();
   }
   std::size_t waiting_bytes() const { return replica_.stats().waiting_bytes; }
   bool overloaded() const { return waiting_bytes() > max_waiting_bytes_; }

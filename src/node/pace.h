@@ -15,6 +15,9 @@ class Pace {
   static constexpr std::chrono::microseconds kQuickCommit{300};
   static constexpr std::chrono::microseconds kShortPause{150};
 
+  // One write, and a sync watcher's acknowledgement of it or of the one before.
+  static constexpr std::uint64_t kFewWrites = 2;
+
   // From any thread.
   bool commits_are_quick() const { return quick_.load(std::memory_order_relaxed); }
 
