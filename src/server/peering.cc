@@ -9,6 +9,9 @@
 namespace watchkv::server {
 namespace {
 
+// Being a moment late, as at a start or after an election, must not cost a checkpoint.
+constexpr std::uint64_t kLeastCatchUpBytes = 1 << 20;
+
 std::vector<std::string> TextsOf(const Urls& urls) {
   std::vector<std::string> texts(urls.size());
   std::ranges::transform(urls, texts.begin(), &net::Url::ToString);
@@ -50,7 +53,7 @@ Result<node::Founding> Peering::Found() {
 
 replication::Consensus::Options Peering::ConsensusOptions() const {
   return {.timing = {config_.heartbeat_interval_ms, config_.election_timeout_ms},
-          .catch_up_bytes = config_.snapshot_catchup_bytes,
+          .catch_up_bytes = std::max(config_.snapshot_catchup_bytes, kLeastCatchUpBytes),
           .force_alone = config_.force_new_cluster,
           .seed = static_cast<std::uint32_t>(RandomId())};
 }

@@ -270,7 +270,7 @@ def test_what_bears_on_safety_is_refused_by_name(make_server, flag, reason):
 )
 def test_flags_that_cannot_make_a_member_leave_the_folder_usable(make_server, flags, reason):
     server = make_server("--name=a", *flags)
-    outcome = run(server.command())
+    outcome = run(server.command(), check=False)
     assert outcome.returncode == 1 and reason in outcome.stderr.decode()
     server.flags = ["--name=a"]
     assert server.start().connect().put(b"k") == 2
