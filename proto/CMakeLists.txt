@@ -17,7 +17,8 @@ function(watchkv_generate target suffix flags)
   target_include_directories(${target} SYSTEM PUBLIC ${generated})
 endfunction()
 
-set(services etcd/auth etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1/watchkv watchkv/v1/observers)
+set(services etcd/auth etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1/watchkv watchkv/v1/observers
+             watchkv/v1/inspect)
 
 watchkv_generate(watchkv_proto pb "--cpp_out=${generated}" ${services} etcd/cluster
                  etcd/accounts etcd/election watchkv/v1/tickets
