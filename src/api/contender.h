@@ -6,6 +6,7 @@
 
 #include "api/handler.h"
 #include "api/lease_id.h"
+#include "api/watch_sink.h"
 #include "watch/stream.h"
 
 namespace watchkv::api {
@@ -52,7 +53,7 @@ Result<Standing> FindStanding(store::Reader& reader, const std::string& name,
 
 // For a method that joins the queue and answers when it has won.
 template <typename Request>
-class Contender : public SingleRequestHandler<Request>, watch::Sink {
+class Contender : public SingleRequestHandler<Request>, WatchSink {
  public:
   using SingleRequestHandler<Request>::SingleRequestHandler;
 
@@ -148,6 +149,7 @@ class Contender : public SingleRequestHandler<Request>, watch::Sink {
     if (!std::exchange(woken_, true)) this->FromAnyThread([this](bool) { Look(); })(true);
   }
 
+  Owner owner() const override { return {Api::kLock, this->call_, this->sender().user}; }
   bool writable() const override { return !woken_; }
   void SendChanges(const watch::Watcher&, std::span<const store::Change* const>, bool) override {
     Wake();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "base/worker_pool.h"
@@ -42,6 +43,8 @@ struct Context {
   WorkerPool& readers;
   WorkerPool& hashers;
   watch::Hub& hub;
+  // Those of all the threads.
+  std::deque<watch::Hub>& hubs;
   node::Node& node;
   node::Proposer proposer;
   observe::Coordinator& coordinator;
@@ -54,6 +57,8 @@ struct Context {
   net::Lane reads{loop, readers};
   // Handed to `hashers`, and not yet back.
   std::size_t waiting_hashes = 0;
+  // Calls that are listing watchers or sessions.
+  std::size_t listings = 0;
   // Set by the Router.
   Gate* gate = nullptr;
 };

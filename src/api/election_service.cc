@@ -3,6 +3,7 @@
 
 #include "api/contender.h"
 #include "api/methods.h"
+#include "api/watch_sink.h"
 #include "etcd/election.pb.h"
 
 namespace watchkv::api {
@@ -98,7 +99,7 @@ class LeaderHandler final : public SingleRequestHandler<LeaderRequest> {
 };
 
 // Follows all the contenders, so that no leader and no value is skipped.
-class ObserveHandler final : public SingleRequestHandler<LeaderRequest>, watch::Sink {
+class ObserveHandler final : public SingleRequestHandler<LeaderRequest>, WatchSink {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
@@ -121,6 +122,7 @@ class ObserveHandler final : public SingleRequestHandler<LeaderRequest>, watch::
     call_.Send(WithHeader(LeaderReply(*contenders_.begin(), revision)));
   }
 
+  Owner owner() const override { return {Api::kLock, call_, sender().user}; }
   bool writable() const override { return call_.writable(); }
 
   void SendSnapshot(const watch::Watcher&, std::span<const Record> records) override {

@@ -5,6 +5,7 @@
 #include "api/events.h"
 #include "api/handler.h"
 #include "api/methods.h"
+#include "api/watch_sink.h"
 #include "etcd/watch.pb.h"
 #include "net/limits.h"
 #include "watch/stream.h"
@@ -49,7 +50,7 @@ std::size_t KeptBytesOfRange(const KeyRange& range) {
   return net::kKeptBytesPerSelector + 2 * (range.begin.size() + range.end.size());
 }
 
-class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch::Sink {
+class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, WatchSink {
  public:
   EtcdWatchHandler(Context& context, net::Call& call)
       : Handler(context, call),
@@ -164,6 +165,7 @@ class EtcdWatchHandler final : public Handler<etcdserverpb::WatchRequest>, watch
     call_.Send(std::move(response));
   }
 
+  Owner owner() const override { return {Api::kEtcd, call_, sender().user}; }
   bool writable() const override { return call_.writable(); }
 
   void OnReady() override {

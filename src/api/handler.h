@@ -98,6 +98,8 @@ class Handler : public net::CallHandler, public Gate::Follower {
 
   Gate& gate() const { return *context_.gate; }
   Sender sender(std::string_view hold = {}) const { return {user_, password_revision_, hold}; }
+  // Encoded. It is kept for as long as the call is open and is rechecked.
+  std::string_view kept_request() const { return request_; }
 
   void Fail(const absl::Status& cause) { call_.Finish(ForClient(cause)); }
 

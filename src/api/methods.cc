@@ -39,9 +39,9 @@ const std::vector<Method>& AllMethods() {
     std::vector<Method> all;
     for (const auto& part :
          {KvMethods(), EtcdWatchMethods(), NativeWatchMethods(), ListMethods(), SyncMethods(),
-          ObserverMethods(), WorkerMethods(), LeaseMethods(), MaintenanceMethods(),
-          SnapshotMethods(), ClusterMethods(), AuthMethods(), LoginMethods(), LockMethods(),
-          ElectionMethods(), HealthMethods(), ReflectionMethods()}) {
+          ObserverMethods(), WorkerMethods(), InspectMethods(), LeaseMethods(),
+          MaintenanceMethods(), SnapshotMethods(), ClusterMethods(), AuthMethods(), LoginMethods(),
+          LockMethods(), ElectionMethods(), HealthMethods(), ReflectionMethods()}) {
       all.insert(all.end(), part.begin(), part.end());
     }
     for (Method& method : all) {

@@ -72,6 +72,7 @@ std::vector<Method> ListMethods();
 std::vector<Method> SyncMethods();
 std::vector<Method> ObserverMethods();
 std::vector<Method> WorkerMethods();
+std::vector<Method> InspectMethods();
 std::vector<Method> LeaseMethods();
 std::vector<Method> MaintenanceMethods();
 std::vector<Method> SnapshotMethods();

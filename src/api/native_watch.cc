@@ -6,6 +6,7 @@
 #include "api/methods.h"
 #include "api/token.h"
 #include "api/watch_request.h"
+#include "api/watch_sink.h"
 #include "base/random_id.h"
 #include "net/limits.h"
 #include "watch/stream.h"
@@ -29,7 +30,7 @@ std::size_t KeptBytesOf(const v1::WatchRequest& request) {
   return bytes;
 }
 
-class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch::Sink {
+class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, WatchSink {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
@@ -125,6 +126,7 @@ class WatchHandler final : public SingleRequestHandler<v1::WatchRequest>, watch:
     last_sent_ = next;
   }
 
+  Owner owner() const override { return {Api::kNative, call_, sender().user, kept_request()}; }
   bool writable() const override { return call_.writable(); }
 
   void SendChanges(const Watcher& watcher, std::span<const store::Change* const> changes,

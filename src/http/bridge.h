@@ -21,6 +21,8 @@ class Bridge : public net::Call, public net::ExchangeHandler {
   void Finish(const absl::Status& status) final;
   std::string_view metadata(std::string_view name) const override;
   std::string_view certificate_name() const final { return exchange_->certificate_name(); }
+  std::string_view client_address() const final { return exchange_->service().client_address; }
+  bool is_grpc() const final { return false; }
   bool open() const final { return !outcome_ && exchange_->open(); }
   bool writable() const final { return open() && !converting_reply_ && exchange_->writable(); }
   absl::Status CheckRoom() const final { return exchange_->CheckRoom(); }

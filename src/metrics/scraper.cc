@@ -25,16 +25,13 @@ void Scraper::Scrape(net::EventLoop& loop, bool with_observers, OnPage done) con
         absl::ResourceExhaustedError("watchkv: too many scrapes are under way: the limit is " +
                                      std::to_string(kMaxScrapesUnderWay)));
   }
-  VisitHub(0, std::make_unique<Round>(loop, with_observers, std::move(done)));
-}
-
-void Scraper::VisitHub(std::size_t index, std::unique_ptr<Round> round) const {
-  if (index == routers_.size()) return VisitCoordinator(std::move(round));
-  const api::Context& context = routers_[index]->context();
-  context.loop.Post([this, index, &hub = context.hub, round = std::move(round)]() mutable {
-    hub.AddTo(round->census);
-    VisitHub(index + 1, std::move(round));
-  });
+  auto round = std::make_unique<Round>(loop, with_observers, std::move(done));
+  watch::TakeCensus(
+      routers_.front()->context().hubs, [](const auto&...) { return false; },
+      [this, round = std::move(round)](const watch::Census& census) mutable {
+        round->census = census;
+        VisitCoordinator(std::move(round));
+      });
 }
 
 void Scraper::VisitCoordinator(std::unique_ptr<Round> round) const {

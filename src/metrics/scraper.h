@@ -26,7 +26,6 @@ class Scraper {
  private:
   struct Round;
 
-  void VisitHub(std::size_t index, std::unique_ptr<Round> round) const;
   void VisitCoordinator(std::unique_ptr<Round> round) const;
   void Complete(std::unique_ptr<Round> round) const;
 

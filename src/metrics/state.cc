@@ -111,8 +111,7 @@ void WriteWatchers(Page& page, const watch::Census& census) {
   page.Sample(Label("mode", "sync"), static_cast<double>(census.sync));
   page.Add("watchkv_watch_max_lag_revisions", kGauge, "How far behind the slowest watcher is.",
            census.max_lag);
-  page.Add("etcd_debugging_mvcc_watcher_total", kUntyped, "Watchers.",
-           census.every + census.latest + census.sync);
+  page.Add("etcd_debugging_mvcc_watcher_total", kUntyped, "Watchers.", census.watchers());
   page.Add("etcd_debugging_mvcc_slow_watcher_total", kUntyped, "Watchers that are catching up.",
            census.behind);
   page.Add("etcd_debugging_mvcc_watch_stream_total", kUntyped, "Watch calls.", census.streams);

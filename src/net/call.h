@@ -26,6 +26,9 @@ class Call : public std::enable_shared_from_this<Call> {
   virtual std::string_view metadata(std::string_view name) const = 0;
   // The Common Name of the client's verified certificate, under --client-cert-auth. Else empty.
   virtual std::string_view certificate_name() const = 0;
+  // With its port. Empty for a Unix socket, and for a call that another member has relayed.
+  virtual std::string_view client_address() const { return {}; }
+  virtual bool is_grpc() const { return true; }
 
   // Neither finished, cancelled nor past its deadline.
   virtual bool open() const = 0;

@@ -51,7 +51,7 @@ void ClientConnection::Start(Socket socket, std::unique_ptr<TlsStream> tls, Budg
   const int most_unsent = kSocketWriteBytes;
   setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &most_unsent, sizeof(int));
   connection_ = std::make_shared<Connection>(loop_, std::move(socket), std::move(tls), *this);
-  if (connection_->tls()) remote_address_ = connection_->remote_address();
+  service_.client_address = connection_->remote_address_and_port();
   connection_->Start();
 }
 
@@ -134,7 +134,7 @@ void ClientConnection::MeasureKernel() {
 
 void ClientConnection::OnClosed(const absl::Status& why) {
   const auto self = shared_from_this();
-  if (absl::IsUnauthenticated(why)) LogRejection(remote_address_, why);
+  if (absl::IsUnauthenticated(why)) LogRejection(service_.client_address, why);
   deadline_.Cancel();
   next_measure_.Cancel();
   session_.reset();

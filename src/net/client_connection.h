@@ -48,7 +48,6 @@ class ClientConnection final : public Connection::User,
   // Null at first, and once closed.
   std::unique_ptr<Session> session_;
   std::string first_bytes_;
-  std::string remote_address_;
   Timer deadline_{loop_};
   // What the kernel held when it was last asked, and how much had been written by then.
   std::size_t kernel_bytes_ = 0;

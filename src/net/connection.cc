@@ -5,6 +5,8 @@
 
 #include <boost/asio/ip/tcp.hpp>
 #include <cstring>
+#include <optional>
+#include <sstream>
 
 #include "net/io.h"
 #include "net/limits.h"
@@ -17,6 +19,18 @@ using boost::system::error_code;
 absl::Status Lost(const error_code& error) {
   return absl::UnavailableError(error == boost::asio::error::eof ? "closed by the other side"
                                                                  : error.message());
+}
+
+std::optional<boost::asio::ip::tcp::endpoint> RemoteEndOf(const Socket& socket) {
+  error_code error;
+  const auto remote = socket.remote_endpoint(error);
+  if (error || remote.protocol().family() == AF_UNIX) return std::nullopt;
+  boost::asio::ip::tcp::endpoint endpoint;
+  std::memcpy(endpoint.data(), remote.data(), remote.size());
+  if (const auto ip = endpoint.address(); ip.is_v6() && ip.to_v6().is_v4_mapped()) {
+    endpoint.address(make_address_v4(boost::asio::ip::v4_mapped, ip.to_v6()));
+  }
+  return endpoint;
 }
 
 // Has one of the loop's buffers for a while. A write inside a callback of another finds it gone,
@@ -76,14 +90,13 @@ void Connection::EndOutput() {
 }
 
 std::string Connection::remote_address() const {
-  error_code error;
-  const auto remote = socket_.remote_endpoint(error);
-  if (error || remote.protocol().family() == AF_UNIX) return {};
-  boost::asio::ip::tcp::endpoint endpoint;
-  std::memcpy(endpoint.data(), remote.data(), remote.size());
-  const boost::asio::ip::address ip = endpoint.address();
-  if (!ip.is_v6() || !ip.to_v6().is_v4_mapped()) return ip.to_string();
-  return make_address_v4(boost::asio::ip::v4_mapped, ip.to_v6()).to_string();
+  const auto remote = RemoteEndOf(socket_);
+  return remote ? remote->address().to_string() : "";
+}
+
+std::string Connection::remote_address_and_port() const {
+  const auto remote = RemoteEndOf(socket_);
+  return remote ? (std::ostringstream() << *remote).str() : "";
 }
 
 std::size_t Connection::MeasureKernelBytes() {

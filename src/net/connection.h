@@ -57,8 +57,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // Null without TLS.
   const TlsStream* tls() const { return tls_.get(); }
-  // Empty for a Unix socket.
+  // These two are empty for a Unix socket.
   std::string remote_address() const;
+  std::string remote_address_and_port() const;
   // Taken from the user, and refused by the kernel so far.
   std::size_t unsent_bytes() const { return unsent_.size(); }
   // All that the kernel has ever taken, and what of that it still holds. The second is a system

@@ -54,6 +54,10 @@ std::string_view GrpcCall::certificate_name() const {
   return session_ ? session_->service().certificate_name : std::string_view();
 }
 
+std::string_view GrpcCall::client_address() const {
+  return session_ ? session_->service().client_address : std::string_view();
+}
+
 void GrpcCall::OnHeaders(const HeaderBlock& headers) {
   headers.ForEach([this](std::string_view name, std::string_view value) { OnHeader(name, value); });
   if (headers.too_large()) {

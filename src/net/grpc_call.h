@@ -20,6 +20,7 @@ class GrpcCall final : public Call, public Http2Stream {
   void Finish(const absl::Status& status) override;
   std::string_view metadata(std::string_view name) const override;
   std::string_view certificate_name() const override;
+  std::string_view client_address() const override;
   bool open() const override { return session_ != nullptr && !finished_; }
   bool writable() const override;
   absl::Status CheckRoom() const override;

@@ -27,6 +27,8 @@ struct Service {
   bool tls = false;
   // See Call::certificate_name.
   std::string certificate_name;
+  // With its port. Empty for a Unix socket.
+  std::string client_address;
 };
 
 }  // namespace watchkv::net

@@ -118,6 +118,7 @@ absl::Status Serve(const Config& config, node::Replica& replica, std::deque<net:
                                       .readers = readers,
                                       .hashers = hashers,
                                       .hub = hubs[i],
+                                      .hubs = hubs,
                                       .node = node,
                                       .proposer = {node, loops[i]},
                                       .coordinator = coordinator},

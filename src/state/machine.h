@@ -62,6 +62,7 @@ class Machine {
   const Auth& auth() const { return auth_; }
   const TokenLives& token_lives() const { return token_lives_; }
   const Sessions& sessions() const { return sessions_; }
+  const Waiters& waiters() const { return waiters_; }
   const Observers& observers() const { return observers_; }
 
  private:

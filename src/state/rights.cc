@@ -29,9 +29,13 @@ bool Rights::Writes(std::string_view key, std::string_view etcd_range_end) const
 bool Rights::Reads(const Selectors& selectors) const {
   if (unlimited_ || !user_) return unlimited_;
   const Result<match::Selection> selection = MakeSelection(selectors);
-  return !selection.ok() || std::ranges::all_of(selection->clauses(), [this](const auto& clause) {
-    return Reads(clause.range());
-  });
+  return !selection.ok() || Reads(*selection);
+}
+
+bool Rights::Reads(const match::Selection& selection) const {
+  return unlimited_ || std::ranges::all_of(selection.clauses(), [this](const auto& clause) {
+           return Reads(clause.range());
+         });
 }
 
 bool Rights::Observes(const Selectors& selectors) const {

@@ -41,6 +41,7 @@ class Rights {
 
   // A selector needs all the keys that it might choose. Bad ones are for others to refuse.
   bool Reads(const Selectors& selectors) const;
+  bool Reads(const match::Selection& selection) const;
   // Whoever can hold up writes, or use up work, must be able to write too.
   bool Observes(const Selectors& selectors) const;
   bool Observes(const match::Selection& selection) const;

@@ -48,6 +48,7 @@ absl::Status Sessions::Remember(const internal::Session& row) {
   const std::lock_guard lock(mutex_);
   Session& session = sessions_[row.id()];
   session.selection = std::move(selection);
+  session.selectors = row.request().selectors();
   session.id = row.id();
   session.owner = row.user();
   session.timeout_ms = row.request().ack_timeout_ms();

@@ -70,7 +70,11 @@ class Sessions {
   absl::Status CheckRoomFor(std::span<const KeyRange> footprint) const;
 
  private:
+  friend class SessionReport;
+
   struct Session : match::Subscriber {
+    // As they were asked for.
+    google::protobuf::RepeatedPtrField<v1::Selector> selectors;
     std::uint64_t id = 0;
     std::uint64_t owner = 0;
     std::uint32_t timeout_ms = 0;

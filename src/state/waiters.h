@@ -41,6 +41,8 @@ class Waiters {
   std::optional<internal::Waiter> TakeReady();
 
  private:
+  friend class SessionReport;
+
   // Its selection is the part of its footprint that is not single keys.
   struct Waiter : match::Subscriber {
     internal::Waiter row;

@@ -85,6 +85,11 @@ class Reader {
 
   // Visits the change log in order, until `visit` returns false.
   absl::Status ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit);
+  // Visits a key's versions from `last` back to the one that was current at the compaction, until
+  // `visit` returns false. Returns the revision of the next, or zero. Without `values`, a record
+  // has only its key and mod_revision.
+  Result<Revision> ScanVersions(std::string_view key, Revision last, bool values,
+                                absl::FunctionRef<bool(const Change&)> visit);
 
  private:
   friend class Writer;

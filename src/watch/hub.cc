@@ -25,20 +25,6 @@ void Hub::Notify(std::shared_ptr<const store::ChangeBatch> batch) {
   if (!posted) loop_.Post([this] { Dispatch(); });
 }
 
-void Hub::AddTo(Census& census) const {
-  census.every += census_.every;
-  census.latest += census_.latest;
-  census.sync += census_.sync;
-  census.events += census_.events;
-  census.streams += streams_.size();
-  for (const Stream* stream : streams_) {
-    census.behind += stream->behind_.size();
-    for (const Watcher* watcher : stream->behind_) {
-      census.max_lag = std::max(census.max_lag, revision() + 1 - watcher->next.revision);
-    }
-  }
-}
-
 void Hub::Dispatch() {
   std::unique_lock lock(inbox_mutex_);
   const auto batches = std::exchange(inbox_, {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>
 
 #include <memory>
@@ -9,25 +10,10 @@
 #include "match/hashed_matcher.h"
 #include "net/lane.h"
 #include "store/store.h"
+#include "watch/census.h"
 #include "watch/recent_changes.h"
 
 namespace watchkv::watch {
-
-// The watchers of some hubs, for metrics.
-struct Census {
-  std::uint64_t& OfMode(const Watcher& watcher) {
-    return watcher.session != 0 ? sync : watcher.latest ? latest : every;
-  }
-
-  std::uint64_t every = 0;
-  std::uint64_t latest = 0;
-  std::uint64_t sync = 0;
-  std::uint64_t behind = 0;
-  Revision max_lag = 0;
-  std::uint64_t streams = 0;
-  // Sent so far.
-  std::uint64_t events = 0;
-};
 
 // The subject, for the watchers of one network thread: it hears of each commit and tells those
 // who select its keys. Each loop has its own, so matching needs no lock and never delays the
@@ -46,10 +32,8 @@ class Hub {
   // Live watchers have been given everything up to here. It trails the store's by a moment.
   Revision revision() const { return recent_.revision(); }
 
-  // Costs a step for each stream, and for each watcher that is behind.
-  void AddTo(Census& census) const;
-
  private:
+  friend class CensusTaker;
   friend class Stream;
 
   static constexpr std::size_t kMaxBytesPerTurn = 16 << 20;
@@ -84,7 +68,8 @@ class Hub {
   RecentChanges recent_;
   Revision compacted_;
   match::HashedMatcher matcher_;
-  absl::flat_hash_set<Stream*> streams_;
+  // In order, so that a census can go on where it left off.
+  absl::btree_set<Stream*> streams_;
   // To be pumped after the next dispatch.
   absl::flat_hash_set<Stream*> waiting_;
   std::vector<Matches> matches_;

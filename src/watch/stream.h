@@ -30,6 +30,7 @@ class Stream {
   bool Has(std::int64_t id) const { return watchers_.contains(id); }
   std::size_t size() const { return watchers_.size(); }
   const auto& watchers() const { return watchers_; }
+  const Sink& sink() const { return sink_; }
 
   // Has the sink told once every watcher has everything up to the store's revision of now.
   void RequestProgress();
@@ -38,6 +39,7 @@ class Stream {
   void Pump();
 
  private:
+  friend class CensusTaker;
   friend class Hub;
 
   // A read on its way through the worker pool.

@@ -170,6 +170,14 @@ CASES = {
         Work=(ALICE, "work", lambda w: {"name": w.observer()}),
         Complete=(ALICE, "complete", lambda w: {"completions": [{"claim": w.claim()}]}),
     ),
+    **service(
+        "watchkv.v1.Inspect",
+        "/watchkv/v1/inspect/",
+        Stats=(ANY_USER, "stats"),
+        Watchers=(ALICE, "watchers", fixed(**KEY)),
+        Sessions=(ALICE, "sessions", fixed(**KEY)),
+        History=(ALICE, "history", fixed(**KEY)),
+    ),
     **service("grpc.health.v1.Health", None, Check=(ANYONE, None), Watch=(ANYONE, None)),
     **service("grpc.reflection.v1.ServerReflection", None, ServerReflectionInfo=(ANYONE, None)),
     **service(

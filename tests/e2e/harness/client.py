@@ -119,6 +119,7 @@ class Client:
         self.elections = make_stub(self.channel, "v3electionpb.Election")
         self.native = make_stub(self.channel, "watchkv.v1.WatchKV")
         self.observers = make_stub(self.channel, "watchkv.v1.Observers")
+        self.inspect = make_stub(self.channel, "watchkv.v1.Inspect")
         self.health = make_stub(self.channel, "grpc.health.v1.Health")
         self._watch = make_stub(self.channel, "etcdserverpb.Watch")
         self._streams = []
@@ -191,6 +192,18 @@ class Client:
 
     def list(self, path, **options):
         return self.native.List(native.ListRequest(path=path, **options))
+
+    def stats(self):
+        return self.inspect.Stats(native.StatsRequest())
+
+    def watchers(self, **options):
+        return self.inspect.Watchers(native.WatchersRequest(**options))
+
+    def sessions(self, **options):
+        return self.inspect.Sessions(native.SessionsRequest(**options))
+
+    def history(self, key, **options):
+        return self.inspect.History(native.HistoryRequest(key=key, **options))
 
     def close(self):
         for stream in self._streams:
