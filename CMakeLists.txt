@@ -1,5 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(watchkv VERSION 0.1.0 LANGUAGES C CXX)
+
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/src/base/version.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} release REGEX "kRelease")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" release "${release}")
+set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug")
+project(watchkv VERSION ${release} LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,6 +24,7 @@ if(WATCHKV_SANITIZE STREQUAL "thread")
   # Asio has fences, which ThreadSanitizer cannot see; it also locks, which it can.
   add_compile_options(-Wno-tsan)
 endif()
+option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
 option(WATCHKV_FUZZ "Make a libFuzzer program of each target in tests/fuzz" OFF)
 
 include(cmake/dependencies.cmake)
@@ -39,12 +46,13 @@ function(watchkv_room name)
   add_library(watchkv_${name} STATIC ${sources})
   target_include_directories(watchkv_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(watchkv_${name} PUBLIC ${ROOM_USES} PRIVATE ${ROOM_HIDES})
+  set_property(GLOBAL APPEND PROPERTY WATCHKV_ROOMS watchkv_${name})
 endfunction()
 
 watchkv_room(base USES absl::statusor absl::any_invocable absl::function_ref absl::strings
                        absl::btree absl::flat_hash_map absl::inlined_vector Threads::Threads
                        protobuf::libprotobuf
-                  HIDES spdlog::spdlog Boost::headers nlohmann_json::nlohmann_json)
+                  HIDES spdlog::spdlog_header_only Boost::headers nlohmann_json::nlohmann_json)
 watchkv_room(net USES watchkv_base
                  HIDES Boost::headers PkgConfig::nghttp2 OpenSSL::SSL ZLIB::ZLIB fmt::fmt)
 watchkv_room(disk USES watchkv_base
@@ -63,25 +71,20 @@ watchkv_room(admin USES watchkv_base watchkv_client
                    HIDES watchkv_backup watchkv_node gRPC::grpc++ absl::time fmt::fmt)
 watchkv_room(api USES watchkv_observe watchkv_watch
                  HIDES watchkv_backup OpenSSL::Crypto absl::random_random fmt::fmt)
-set_source_files_properties(src/api/maintenance_service.cc PROPERTIES
-                            COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")
 watchkv_room(metrics USES watchkv_api HIDES fmt::fmt)
 watchkv_room(http USES watchkv_metrics HIDES absl::time fmt::fmt nlohmann_json::nlohmann_json)
 watchkv_room(server USES watchkv_base HIDES watchkv_http fmt::fmt)
 watchkv_room(config USES watchkv_base
                     HIDES watchkv_api yaml-cpp nlohmann_json::nlohmann_json fmt::fmt)
-set_source_files_properties(src/config/help.cc PROPERTIES
-                            COMPILE_DEFINITIONS WATCHKV_VERSION="${PROJECT_VERSION}")
 
-foreach(folder src/client src/cli examples bench tests)
-  add_subdirectory(${folder})
-endforeach()
-
-# Most of what one thread allocates, another frees, which glibc's allocator does slowly.
-# A sanitizer brings its own.
-target_sources(watchkv PRIVATE src/cli/allocator.cc)
-if(NOT WATCHKV_SANITIZE)
-  target_link_libraries(watchkv PRIVATE PkgConfig::jemalloc)
+add_subdirectory(src/client)
+add_subdirectory(src/cli)
+if(BUILD_TESTING)
+  foreach(folder examples bench tests)
+    add_subdirectory(${folder})
+  endforeach()
 endif()
 
 include(cmake/quick_build.cmake)
+include(cmake/static_binary.cmake)
+include(cmake/install.cmake)

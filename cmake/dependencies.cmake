@@ -19,8 +19,12 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 # libraft's step API differs between patch releases; src/replication/libraft.h checks the version.
 # scripts/setup unpacks the right one here when the system has another.
 set(unpacked ${PROJECT_SOURCE_DIR}/build/deps/raft/usr)
-find_path(RAFT_INCLUDE_DIR raft.h HINTS ${unpacked}/include REQUIRED)
-find_library(RAFT_LIBRARY libraft.a HINTS ${unpacked}/lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
-add_library(raft STATIC IMPORTED)
+find_path(RAFT_INCLUDE_DIR raft.h HINTS ${unpacked}/include)
+find_library(RAFT_LIBRARY NAMES libraft.a raft HINTS ${unpacked}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+if(NOT RAFT_INCLUDE_DIR OR NOT RAFT_LIBRARY)
+  message(FATAL_ERROR "cowsql's libraft 0.22.1 was not found. Run scripts/setup, or name the "
+                      "prefix that has it in CMAKE_PREFIX_PATH.")
+endif()
+add_library(raft UNKNOWN IMPORTED)
 set_target_properties(raft PROPERTIES IMPORTED_LOCATION ${RAFT_LIBRARY}
                                       INTERFACE_INCLUDE_DIRECTORIES ${RAFT_INCLUDE_DIR})

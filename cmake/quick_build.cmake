@@ -6,6 +6,10 @@ endif()
 # protoc gives every file the same static names.
 set_target_properties(watchkv_proto PROPERTIES UNITY_BUILD OFF)
 
+if(NOT BUILD_TESTING)
+  return()
+endif()
+
 # These would take longer to optimize than they run. The linker may pick their copy of a template
 # for the whole program, so nothing of the server that users get is among them.
 set(unoptimized watchkv_unit_test watchkv_client_test watchkv_fuzz_test)

@@ -14,7 +14,7 @@ function(watchkv_generate target suffix flags)
   endforeach()
   add_library(${target} STATIC ${sources})
   add_custom_target(${target}_sources DEPENDS ${sources})
-  target_include_directories(${target} SYSTEM PUBLIC ${generated})
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 endfunction()
 
 set(services etcd/auth etcd/kv etcd/lease etcd/maintenance etcd/watch watchkv/v1/watchkv watchkv/v1/observers

@@ -3,6 +3,7 @@
 
 #include "api/handler.h"
 #include "api/methods.h"
+#include "base/version.h"
 #include "node/space_monitor.h"
 #include "state/hash.h"
 
@@ -125,7 +126,7 @@ etcdserverpb::StatusResponse StatusOf(const Context& context) {
   etcdserverpb::StatusResponse status;
   status.set_version(kEtcdVersion);
   status.set_storageversion(kEtcdVersion);
-  status.set_watchkvversion(WATCHKV_VERSION);
+  status.set_watchkvversion(kRelease);
   status.set_dbsizeinuse(static_cast<std::int64_t>(kEmptyStoreBytes + usage.retained_bytes));
   status.set_dbsize(status.dbsizeinuse() + static_cast<std::int64_t>(usage.wasted_bytes));
   status.set_dbsizequota(static_cast<std::int64_t>(context.settings.quota_bytes));

@@ -10,10 +10,14 @@
 #include <cstdlib>
 
 #include "cli/cluster_flags.h"
+#include "cli/completion.h"
 #include "cli/data_flags.h"
 #include "cli/help.h"
 #include "cli/lease_id.h"
 #include "cli/options.h"
+#include "cli/outline.h"
+#include "cli/shell_flags.h"
+#include "config/help.h"
 
 namespace watchkv::cli {
 namespace {
@@ -125,7 +129,7 @@ void DeclareMode(CLI::App& app, WatchOptions& options) {
   };
   app.add_option_function<std::string>(
          "--mode", parse, "every change, the latest of each key, or sync: writers wait")
-      ->type_name("MODE")
+      ->type_name("every|latest|sync")
       ->default_str("every");
   AddDuration(app, "--interval", options.interval, "latest: how long a batch gathers")
       ->default_str("100ms");
@@ -227,7 +231,7 @@ void AddLeaseCommands(CLI::App& parent, Invocation& to) {
 void Declare(CLI::App& app, Invocation& to) {
   app.formatter(std::make_shared<HelpFormatter>());
   app.require_subcommand(0, 1);
-  app.set_version_flag("--version", "watchkv " WATCHKV_VERSION);
+  app.set_version_flag("--version", config::Version());
   AddClientFlags(app, to);
   // Only for the help: src/config reads its flags, which follow Go's rules.
   app.add_subcommand("serve", "Run a server")->preparse_callback([](std::size_t) {
@@ -245,6 +249,7 @@ void Declare(CLI::App& app, Invocation& to) {
   AddCommand<CompactCommand>(app, to, "compact", "Forget old history", kCompactExamples);
   AddDataCommands(app, to);
   AddClusterCommands(app, to);
+  AddShellCommands(app, to);
   app.footer(kOverviewExamples);
 }
 
@@ -362,12 +367,16 @@ absl::StatusOr<Invocation> ParseArguments(std::vector<std::string> arguments) {
   Declare(app, invocation);
   if (const char* hold = std::getenv("WATCHKV_HOLD")) invocation.hold = hold;
   if (arguments.empty()) arguments = {"--help"};
+  if (arguments.front() == kCompleteWord) {
+    invocation.command = Help{Completions(OutlineOf(app), std::span(arguments).subspan(1))};
+    return invocation;
+  }
   try {
     Parse(app, arguments, invocation);
   } catch (const CLI::CallForHelp&) {
     invocation.command = Help{app.help()};
   } catch (const CLI::CallForVersion& version) {
-    invocation.command = Help{absl::StrCat(version.what(), "\n")};
+    invocation.command = Help{version.what()};
   } catch (const CLI::ParseError& error) {
     return absl::InvalidArgumentError(
         absl::StrCat(error.what(), "; see ", Chosen(app).second, " --help"));

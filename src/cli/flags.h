@@ -14,7 +14,7 @@
 
 namespace watchkv::cli {
 
-// The answer to --help or --version.
+// What the program says of itself, such as for --help or --version.
 struct Help {
   std::string text;
 };

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "cli/output.h"
+#include "config/help.h"
 #include "server/server.h"
 
 namespace watchkv::cli {
@@ -17,7 +18,8 @@ absl::StatusOr<config::Options> ReadServeOptions(std::vector<std::string> argume
 absl::Status RunServe(const config::Options& options) {
   if (options.action != config::Options::kServe) {
     const bool help = options.action == config::Options::kShowHelp;
-    const absl::Status shown = Output().WriteNow(help ? config::Help() : config::Version(), -1);
+    const absl::Status shown =
+        Output().WriteNow(help ? config::Help() : config::VersionAsEtcd(), -1);
     return absl::IsCancelled(shown) ? absl::OkStatus() : shown;
   }
   WATCHKV_RETURN_IF_ERROR(ConfigureLog(options.log));

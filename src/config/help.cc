@@ -1,10 +1,14 @@
+#include "config/help.h"
+
 #include <fmt/format.h>
 
 #include <utility>
 
 #include "api/context.h"
-#include "config/options.h"
+#include "backup/format.h"
+#include "base/version.h"
 #include "config/table.h"
+#include "disk/data_folder.h"
 
 namespace watchkv::config {
 namespace {
@@ -21,36 +25,41 @@ Examples:
   watchkv serve
   watchkv serve --data-dir /var/lib/watchkv --listen-client-urls http://127.0.0.1:12379
   watchkv serve --auto-compaction-retention 1h30m --log-format json
-  watchkv serve --config-file /etc/watchkv.yaml
+  watchkv serve --config-file /etc/watchkv/watchkv.yaml
 )";
 
-std::string Placeholder(const Type& type) {
-  if (!type.choices.empty()) return fmt::format(" {}", fmt::join(type.choices, "|"));
-  switch (type.kind) {
+std::string Placeholder(const Flag& flag) {
+  if (!flag.type.choices.empty()) return fmt::to_string(fmt::join(flag.type.choices, "|"));
+  switch (flag.type.kind) {
     case Type::kBool:
-      return "[=false]";
+      return "";
     case Type::kNumber:
-      return " N";
+      return "N";
     case Type::kSize:
-      return " SIZE";
+      return "SIZE";
     case Type::kDuration:
-      return " DURATION";
+      return "DURATION";
     case Type::kUrls:
-      return " URL[,URL]";
+      return "URL[,URL]";
     case Type::kList:
-      return " ITEM[,ITEM]";
+      return "ITEM[,ITEM]";
     default:
-      return " TEXT";
+      if (flag.name.ends_with("-file")) return "FILE";
+      return flag.name.ends_with("-dir") ? "DIR" : "TEXT";
   }
+}
+
+std::string About(const Flag& flag) {
+  return fmt::format("{}{}{}", flag.about,
+                     flag.usual.empty() ? "" : fmt::format(" (default: {})", flag.usual),
+                     flag.old_name.empty() ? "" : "; also --" + flag.old_name);
 }
 
 std::string Described() {
   std::string text;
-  for (const Flag& flag : AllFlags()) {
-    if (flag.treatment != Flag::kImplemented) continue;
-    text += fmt::format("  --{}{}{}\n      {}{}\n", flag.name, Placeholder(flag.type),
-                        flag.old_name.empty() ? "" : ", or --" + flag.old_name, flag.about,
-                        flag.usual.empty() ? "" : fmt::format(" (default: {})", flag.usual));
+  for (const FlagHelp& flag : DescribeFlags()) {
+    text += fmt::format("  {}{}\n      {}\n", flag.name,
+                        flag.placeholder.empty() ? "[=false]" : " " + flag.placeholder, flag.about);
   }
   return text;
 }
@@ -73,6 +82,15 @@ std::string Listed(Flag::Treatment treatment) {
 
 }  // namespace
 
+std::vector<FlagHelp> DescribeFlags() {
+  std::vector<FlagHelp> flags;
+  for (const Flag& flag : AllFlags()) {
+    if (flag.treatment != Flag::kImplemented) continue;
+    flags.push_back({fmt::format("--{}", flag.name), Placeholder(flag), About(flag)});
+  }
+  return flags;
+}
+
 std::string Help() {
   return fmt::format(
       "{}{}\nAccepted, and logged as having no effect:\n{}\n"
@@ -81,7 +99,12 @@ std::string Help() {
 }
 
 std::string Version() {
-  return fmt::format("etcd Version: {}\nwatchkv Version: {}\n", api::kEtcdVersion, WATCHKV_VERSION);
+  return fmt::format("watchkv {}\ndata format {}, backup format {}\n", kRelease,
+                     disk::kFormatVersion, backup::kFormatVersion);
+}
+
+std::string VersionAsEtcd() {
+  return fmt::format("etcd Version: {}\n{}", api::kEtcdVersion, Version());
 }
 
 }  // namespace watchkv::config

@@ -33,10 +33,4 @@ struct Options {
 // one line, and names the flag, variable or line at fault.
 Result<Options> ReadOptions(const Launch& launch);
 
-// Lists every flag.
-std::string Help();
-
-// Its first line is that of `etcd --version`, which scripts read.
-std::string Version();
-
 }  // namespace watchkv::config

@@ -29,7 +29,8 @@ def lonely_cli(nowhere, background):
 
 
 def test_version(lonely_cli):
-    assert re.fullmatch(rb"watchkv \d+\.\d+\.\d+\n", lonely_cli("--version").stdout)
+    version = rb"watchkv \d+\.\d+\.\d+\ndata format \d+, backup format \d+\n"
+    assert re.fullmatch(version, lonely_cli("--version").stdout)
 
 
 @pytest.mark.parametrize(
