@@ -24,20 +24,31 @@ void PrintConditions(const std::vector<Settings>& servers) {
   fmt::print("\n");
 }
 
+void AddRows(const Workload& workload, Settings settings, std::vector<Row>& rows) {
+  const bool etcd = settings.program.kind == Program::kEtcd;
+  if (etcd && !workload.RunsOnEtcd()) return;
+  if (workload.run) {
+    rows.push_back({settings.program.name(), workload.run(settings)});
+  } else if (workload.run_with_baseline) {
+    rows = workload.run_with_baseline(settings);
+  } else {
+    if (!etcd) rows.push_back({kLargeRow, workload.run_at_sizes(settings)});
+    settings.scale /= 10;
+    rows.push_back({etcd ? settings.program.name() : kSmallRow, workload.run_at_sizes(settings)});
+  }
+}
+
 // Returns whether every workload passed its checks. One that fails does not stop the others.
 bool Run(const Options& options) {
   PrintConditions(options.servers);
   PrintHeading();
   bool passed = true;
-  for (const Workload& workload : options.workloads) {
+  for (const auto& [workload, wide] : options.workloads) {
     std::vector<Row> rows;
-    for (const Settings& server : options.servers) {
+    for (Settings server : options.servers) {
+      if (wide) server.duration /= 5;
       try {
-        if (workload.run) {
-          rows.push_back({server.program.name(), workload.run(server)});
-        } else if (server.program.kind == Program::kWatchkv) {
-          rows = workload.run_with_baseline(server);
-        }
+        AddRows(workload, server, rows);
       } catch (const std::exception& error) {
         FailIfInterrupted();
         fmt::print(stderr, "FAILED: {} on {}: {}\n", workload.name, server.program.name(),

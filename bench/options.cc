@@ -17,15 +17,19 @@ reply and keep their default settings, except that etcd's quota is raised to 8 G
 compress. Every reply and event is checked; a wrong one fails the workload, with exit status 1.
 )";
 
-constexpr const char* kLegend = R"(
-Columns:
+constexpr std::string_view kWideGroup = "wide";
+
+constexpr const char* kLegend = R"(Columns:
   CPU/op      The server's user and system time, over all its threads, per operation.
   memory      The server's peak resident set, mapped files included.
   client/op   The load generator's own CPU per operation. It shares the cores with the server.
   ratio       How many times better the first row is; below 1, the second is better.
+              With sizes, it sets `small` against etcd.
+  growth      How many times better `small` is than `large`, which is ten times its size.
 
 Examples:
   scripts/bench
+  scripts/bench wide
   scripts/bench --only watchkv --duration 20 put get
   scripts/bench --duration 1 --scale 0.05)";
 
@@ -37,23 +41,28 @@ std::function<std::string(const std::string&)> Between(double low, double high) 
   };
 }
 
-std::string DescribeWorkloads(const std::vector<Workload>& workloads) {
-  std::string text = "Workloads (sizes at scale 1):\n";
+std::string DescribeWorkloads(std::string_view heading, const std::vector<Workload>& workloads) {
+  std::string text = fmt::format("{} (sizes at scale 1):\n", heading);
   for (const Workload& workload : workloads) {
     std::string_view label = workload.name;
     for (const std::string& line : CLI::detail::split(std::string(workload.description), '\n')) {
       text += fmt::format("  {:<12}{}\n", std::exchange(label, ""), line);
     }
   }
-  return text;
+  return text + "\n";
+}
+
+bool IsAmong(const std::vector<Workload>& workloads, std::string_view name) {
+  return std::ranges::find(workloads, name, &Workload::name) != workloads.end();
 }
 
 }  // namespace
 
 std::variant<Options, int> ParseOptions(int argc, char** argv) {
-  const std::vector<Workload> all = AllWorkloads();
-  std::vector<std::string> known;
-  known.reserve(all.size());
+  const std::vector<Workload> usual = UsualWorkloads();
+  const std::vector<Workload> wide = WideWorkloads();
+  const std::vector<Workload> all = Join({usual, wide, LongWorkloads()});
+  std::vector<std::string> known = {std::string(kWideGroup)};
   for (const Workload& workload : all) known.emplace_back(workload.name);
 
   const auto binaries = std::filesystem::canonical("/proc/self/exe").parent_path();
@@ -67,8 +76,12 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   std::uint64_t seed = std::random_device()();
 
   CLI::App app(kSummary, "scripts/bench");
-  app.footer(DescribeWorkloads(all) + kLegend);
-  app.add_option("WORKLOAD", chosen, "Those to run; all by default")
+  app.footer(DescribeWorkloads("Usual workloads", usual) +
+             DescribeWorkloads("Wide workloads, which get a fifth of the duration", wide) +
+             DescribeWorkloads("Long workloads, which run only by name", LongWorkloads()) +
+             kLegend);
+  app.add_option("WORKLOAD", chosen,
+                 "Those to run, or `wide` for all of those; the usual by default")
       ->check(CLI::IsMember(known).description(""));
   app.add_option("--duration", seconds, "Seconds to measure, after warming up for a fifth of that")
       ->check(Between(0.1, 3600))
@@ -83,13 +96,23 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
 
   Options options;
-  for (const std::string& name : chosen.empty() ? known : chosen) {
+  const auto choose = [&](const std::vector<Workload>& workloads) {
+    for (const Workload& workload : workloads) {
+      if (only == "etcd" && !workload.RunsOnEtcd()) continue;
+      options.workloads.push_back({workload, IsAmong(wide, workload.name)});
+    }
+  };
+  if (chosen.empty()) choose(usual);
+  for (const std::string& name : chosen) {
+    if (name == kWideGroup) {
+      choose(wide);
+      continue;
+    }
     const Workload& workload = *std::ranges::find(all, name, &Workload::name);
-    if (workload.run || only != "etcd") {
-      options.workloads.push_back(workload);
-    } else if (!chosen.empty()) {
+    if (only == "etcd" && !workload.RunsOnEtcd()) {
       return app.exit(CLI::ValidationError(name, "runs only on watchkv, so drop --only etcd"));
     }
+    choose({workload});
   }
   const auto duration = std::chrono::round<Clock::duration>(std::chrono::duration<double>(seconds));
   for (const Program& program :

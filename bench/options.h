@@ -8,8 +8,14 @@
 
 namespace watchkv::bench {
 
+struct Choice {
+  Workload workload;
+  // It gets a fifth of the duration.
+  bool wide;
+};
+
 struct Options {
-  std::vector<Workload> workloads;
+  std::vector<Choice> workloads;
   // One for each server to run, watchkv first. They differ only in the program.
   std::vector<Settings> servers;
 };

@@ -59,6 +59,19 @@ void PrintLine(std::string_view workload, std::string_view label,
   fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
 }
 
+bool EndsWithRivals(const std::vector<Row>& rows) {
+  return rows.size() >= 2 && rows.back().label != kSmallRow;
+}
+
+void PrintRatios(std::string_view label, const Result& better, const Result& worse) {
+  PrintLine("", label, [&](const Column& column) -> std::string {
+    if (column.better == Column::kNeither) return "";
+    const double first = (better.*column.figure).value_or(0);
+    const double second = (worse.*column.figure).value_or(0);
+    return column.better == Column::kMore ? FormatRatio(first, second) : FormatRatio(second, first);
+  });
+}
+
 void PrintExtra(std::size_t index, const std::vector<Row>& rows) {
   const Extra& first = rows[0].result.extras[index];
   fmt::print("{:12}{}:", "", first.label);
@@ -68,8 +81,9 @@ void PrintExtra(std::size_t index, const std::vector<Row>& rows) {
     fmt::print("{} {} {}", separator, row.label, FormatExtra(row.result.extras[index]));
     separator = ",";
   }
-  if (rows.size() == 2 && (first.unit == Extra::kSeconds || first.unit == Extra::kBytes)) {
-    fmt::print(", ratio {}", FormatRatio(rows[1].result.extras[index].value, first.value));
+  if (EndsWithRivals(rows) && (first.unit == Extra::kSeconds || first.unit == Extra::kBytes)) {
+    fmt::print(", ratio {}", FormatRatio(rows.back().result.extras[index].value,
+                                         rows[rows.size() - 2].result.extras[index].value));
   }
   fmt::print("\n");
 }
@@ -94,15 +108,9 @@ void PrintWorkload(std::string_view name, const std::vector<Row>& rows) {
       return figure ? column.format(*figure) : "-";
     });
   }
-  if (rows.size() == 2) {
-    PrintLine("", "ratio", [&](const Column& column) -> std::string {
-      if (column.better == Column::kNeither) return "";
-      const double first = (rows[0].result.*column.figure).value_or(0);
-      const double second = (rows[1].result.*column.figure).value_or(0);
-      return column.better == Column::kMore ? FormatRatio(first, second)
-                                            : FormatRatio(second, first);
-    });
-  }
+  if (rows.size() >= 2 && rows[1].label == kSmallRow)
+    PrintRatios("growth", rows[1].result, rows[0].result);
+  if (EndsWithRivals(rows)) PrintRatios("ratio", rows[rows.size() - 2].result, rows.back().result);
   for (std::size_t i = 0; i < rows[0].result.extras.size(); ++i) PrintExtra(i, rows);
   std::fflush(stdout);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,13 @@ struct Workload {
   Result (*run)(const Settings&) = nullptr;
   // In place of `run`, for what etcd lacks: gives watchkv's row, and then its baseline's.
   std::vector<Row> (*run_with_baseline)(const Settings&) = nullptr;
+  // In place of `run`: runs on watchkv at the scale and at a tenth of it, so that a cost per item
+  // that grows with the size shows.
+  Result (*run_at_sizes)(const Settings&) = nullptr;
+  // Whether `run_at_sizes` also runs on etcd, at the smaller size.
+  bool etcd_too = false;
+
+  bool RunsOnEtcd() const { return run != nullptr || etcd_too; }
 };
 
 std::vector<Workload> WriteWorkloads();
@@ -31,15 +39,31 @@ std::vector<Workload> SyncWorkloads();
 std::vector<Workload> ObserverWorkloads();
 std::vector<Workload> FailoverWorkloads();
 
-inline std::vector<Workload> AllWorkloads() {
+inline std::vector<Workload> Join(std::initializer_list<std::vector<Workload>> families) {
   std::vector<Workload> all;
-  for (const auto& family :
-       {WriteWorkloads(), ReadWorkloads(), ListingWorkloads(), LeaseWorkloads(),
-        DeliveryWorkloads(), BystanderWorkloads(), RestartWorkloads(), LatestWorkloads(),
-        SyncWorkloads(), ObserverWorkloads(), FailoverWorkloads()}) {
-    all.insert(all.end(), family.begin(), family.end());
-  }
+  for (const auto& family : families) all.insert(all.end(), family.begin(), family.end());
   return all;
+}
+
+// Those that run when none is named.
+inline std::vector<Workload> UsualWorkloads() {
+  return Join({WriteWorkloads(), ReadWorkloads(), ListingWorkloads(), LeaseWorkloads(),
+               DeliveryWorkloads(), BystanderWorkloads(), RestartWorkloads(), LatestWorkloads(),
+               SyncWorkloads(), ObserverWorkloads(), FailoverWorkloads()});
+}
+
+// Those that the name `wide` stands for. They are many, so each gets a fifth of the duration.
+inline std::vector<Workload> WideWorkloads() {
+  return Join({
+      // One family to a line.
+  });
+}
+
+// Those that take minutes each, and so run only by their own names.
+inline std::vector<Workload> LongWorkloads() {
+  return Join({
+      // One family to a line.
+  });
 }
 
 }  // namespace watchkv::bench

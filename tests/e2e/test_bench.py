@@ -13,7 +13,7 @@ TINY = ["--duration", "0.1", "--scale", "0.001", "--seed", "1"]
 # The rows of the workloads that etcd cannot run.
 WITH_BASELINE = {
     "latest": ["latest", "none", "ratio"],
-    "latest-tick": ["large", "small", "ratio"],
+    "latest-tick": ["large", "small", "growth"],
     "sync-one": ["sync", "none", "ratio"],
     "sync-eight": ["sync", "none", "ratio"],
     "sync-held": ["held", "none", "ratio"],
@@ -37,10 +37,20 @@ def table(*arguments):
     }
 
 
-def test_every_workload_in_the_help_passes_its_checks():
-    section = bench("--help").stdout.decode().split("Workloads")[1].split("\n\n")[0]
-    listed = re.findall(r"^  (\S+)", section, re.M)
-    assert table("--only", "watchkv") == {name: ["watchkv"] for name in listed} | WITH_BASELINE
+def listed(group):
+    section = bench("--help").stdout.decode().split(f"{group} workloads")[1].split("\n\n")[0]
+    return re.findall(r"^  (\S+)", section, re.M)
+
+
+def test_every_usual_workload_in_the_help_passes_its_checks():
+    expected = {name: ["watchkv"] for name in listed("Usual")} | WITH_BASELINE
+    assert table("--only", "watchkv") == expected
+
+
+def test_every_wide_and_long_workload_in_the_help_passes_its_checks():
+    rows = table("--only", "watchkv", "wide", *listed("Long"))
+    assert list(rows) == listed("Wide") + listed("Long")
+    assert all(rows.values())
 
 
 @pytest.mark.parametrize(
