@@ -57,17 +57,24 @@ class DeleteObserverHandler final : public SingleRequestHandler<v1::DeleteObserv
   }
 };
 
+bool Selects(const Rights::Selectors& selectors, std::string_view key) {
+  const Result<match::Selection> selection = state::MakeSelection(selectors);
+  return selection.ok() && selection->Contains(key);
+}
+
 class ListObserversHandler final : public SingleRequestHandler<v1::ListObserversRequest> {
  public:
   using SingleRequestHandler::SingleRequestHandler;
 
  private:
-  void OnRequest(v1::ListObserversRequest, std::string_view) override {
-    auto done = FromAnyThread([this](v1::ListObserversResponse all) {
+  void OnRequest(v1::ListObserversRequest request, std::string_view) override {
+    auto done = FromAnyThread([this, key = request.key()](v1::ListObserversResponse all) {
       const Rights rights = gate().Recall(call_);
       v1::ListObserversResponse response;
       for (auto& observer : *all.mutable_observers()) {
-        if (rights.Observes(observer.selectors())) *response.add_observers() = std::move(observer);
+        const bool wanted = key.empty() || Selects(observer.selectors(), key);
+        if (wanted && rights.Observes(observer.selectors()))
+          *response.add_observers() = std::move(observer);
       }
       Answer(response.SerializeAsString());
     });

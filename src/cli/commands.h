@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "cli/output.h"
 #include "watchkv/client.h"
 
@@ -39,6 +40,13 @@ struct GetCommand {
   Revision revision = 0;
 };
 
+struct HistoryCommand {
+  std::string key;
+  Revision revision = 0;
+  std::optional<std::int64_t> limit;
+  bool keys_only = false;
+};
+
 struct DelCommand {
   std::string key;
   bool tree = false;
@@ -64,6 +72,10 @@ struct WatchCommand {
   std::vector<std::string> program;
 };
 
+struct WatchersCommand {
+  InspectOptions options;
+};
+
 struct ObserverCreateCommand {
   std::string name;
   Selector selector;
@@ -85,6 +97,9 @@ struct ObserverRunCommand {
 
 // A line of `get --json` and of `export`.
 std::string ToJson(const KeyValue& kv);
+// For `observer list` and `watchers`. The first refers to `observer`.
+JsonObject ObserverAsJson(const ObserverInfo& observer);
+std::string ObserversAsTable(const std::vector<ObserverInfo>& observers);
 
 struct LeaseGrantCommand {
   std::chrono::seconds ttl{0};
@@ -109,11 +124,13 @@ struct LeaseKeepAliveCommand {
 // kCancelled means that there was no need to go on, which is no failure.
 absl::Status Run(const PutCommand& command, const Context& context);
 absl::Status Run(const GetCommand& command, const Context& context);
+absl::Status Run(const HistoryCommand& command, const Context& context);
 absl::Status Run(const DelCommand& command, const Context& context);
 absl::Status Run(const CompactCommand& command, const Context& context);
 absl::Status Run(const LsCommand& command, const Context& context);
 absl::Status Run(const TreeCommand& command, const Context& context);
 absl::Status Run(const WatchCommand& command, const Context& context);
+absl::Status Run(const WatchersCommand& command, const Context& context);
 absl::Status Run(const ObserverCreateCommand& command, const Context& context);
 absl::Status Run(const ObserverListCommand& command, const Context& context);
 absl::Status Run(const ObserverDeleteCommand& command, const Context& context);

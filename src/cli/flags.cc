@@ -92,6 +92,20 @@ void Declare(CLI::App& app, GetCommand& command) {
   AddNumber(app, "--rev", command.revision, Revision{0}, "As it was at revision N");
 }
 
+void Declare(CLI::App& app, HistoryCommand& command) {
+  app.add_option("KEY", command.key, "The key, which may have been deleted")->required();
+  AddNumber(app, "--rev", command.revision, Revision{0}, "Go back from revision N");
+  AddNumber(app, "--limit", command.limit, std::int64_t{1}, "At most N versions");
+  app.add_flag("--keys-only", command.keys_only, "No values");
+}
+
+void Declare(CLI::App& app, WatchersCommand& command) {
+  app.add_option("KEY", command.options.key, "Only those that select this key");
+  AddNumber(app, "--limit", command.options.limit, std::uint32_t{1},
+            "At most N watchers of each member, and N sessions; up to 1000")
+      ->default_str("100");
+}
+
 void Declare(CLI::App& app, DelCommand& command) {
   app.add_option("KEY", command.key, "The key to delete")->required();
   app.add_flag("--tree", command.tree, "Also every key below it, all in one revision");
@@ -239,9 +253,13 @@ void Declare(CLI::App& app, Invocation& to) {
   });
   AddCommand<PutCommand>(app, to, "put", "Set a key", kPutExamples);
   AddCommand<GetCommand>(app, to, "get", "Read a key or a tree", kGetExamples);
+  AddCommand<HistoryCommand>(app, to, "history", "Show a key's versions, newest first",
+                             kHistoryExamples);
   AddCommand<DelCommand>(app, to, "del", "Delete a key or a tree", kDelExamples);
   AddCommand<WatchCommand>(app, to, "watch", "Follow changes, and run a command for each",
                            kWatchExamples);
+  AddCommand<WatchersCommand>(app, to, "watchers", "Show who watches what, and who holds writers",
+                              kWatchersExamples);
   AddObserverCommands(app, to);
   AddLeaseCommands(app, to);
   AddCommand<LsCommand>(app, to, "ls", "List one level of a tree", kLsExamples);

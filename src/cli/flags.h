@@ -21,11 +21,11 @@ struct Help {
 
 using ClientCommand =
     std::variant<PutCommand, GetCommand, DelCommand, CompactCommand, LsCommand, TreeCommand,
-                 WatchCommand, ObserverCreateCommand, ObserverListCommand, ObserverDeleteCommand,
-                 ObserverRunCommand, LeaseGrantCommand, LeaseRevokeCommand, LeaseListCommand,
-                 LeaseShowCommand, LeaseKeepAliveCommand, ExportCommand, ImportCommand,
-                 StatusCommand, MemberListCommand, MemberAddCommand, MemberRemoveCommand,
-                 MemberPromoteCommand, MemberUpdateCommand, MoveLeaderCommand>;
+                 WatchCommand, HistoryCommand, WatchersCommand, ObserverCreateCommand,
+                 ObserverListCommand, ObserverDeleteCommand, ObserverRunCommand, LeaseGrantCommand,
+                 LeaseRevokeCommand, LeaseListCommand, LeaseShowCommand, LeaseKeepAliveCommand,
+                 ExportCommand, ImportCommand, StatusCommand, MemberListCommand, MemberAddCommand,
+                 MemberRemoveCommand, MemberPromoteCommand, MemberUpdateCommand, MoveLeaderCommand>;
 
 struct Invocation {
   std::variant<Help, ClientCommand, AdminCommand> command;

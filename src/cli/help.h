@@ -21,6 +21,17 @@ inline constexpr char kGetExamples[] = R"(Examples:
   watchkv get /app/logo > logo.png          byte for byte
   watchkv get /app --tree --rev 7 --json)";
 
+inline constexpr char kHistoryExamples[] = R"(Examples:
+  watchkv history /app/port
+  watchkv history /app/port --limit 2 --json)";
+
+inline constexpr char kWatchersExamples[] = R"(Exits with 1 if a member does not answer.
+
+Examples:
+  watchkv watchers
+  watchkv watchers /app/port      why does a write to this key wait?
+  watchkv watchers --limit 1000 --json)";
+
 inline constexpr char kDelExamples[] = R"(Examples:
   watchkv del /app/port
   watchkv del /app --tree                   /app and /app/port, but not /apple)";

@@ -1,49 +1,14 @@
 // `observer create`, `list` and `delete`.
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <absl/time/time.h>
-
-#include <array>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/selector_text.h"
 #include "cli/table.h"
 
 namespace watchkv::cli {
 namespace {
-
-const char* KindName(const Selector& selector) {
-  constexpr std::array kNames{"key", "tree", "glob", "prefix", "range"};
-  return kNames.at(static_cast<size_t>(selector.kind));
-}
-
-std::string AsJson(const ObserverInfo& observer) {
-  std::vector<JsonObject> selectors;
-  for (const Selector& selector : observer.selectors) {
-    JsonObject& fields = selectors.emplace_back(JsonObject{{KindName(selector), selector.key}});
-    if (selector.depth) fields.push_back({"depth", std::int64_t{*selector.depth}});
-    if (selector.kind == Selector::Kind::kRange) fields.push_back({"end", selector.end});
-  }
-  std::vector<JsonObject> failing;
-  failing.reserve(observer.failing_keys.size());
-  for (const auto& [key, failures, last_error] : observer.failing_keys) {
-    failing.push_back({{"key", key}, {"failures", failures}, {"last_error", last_error}});
-  }
-  return JsonLine({{"name", observer.name},
-                   {"selectors", selectors},
-                   {"backlog", observer.backlog},
-                   {"oldest_age_ms", observer.oldest_age.count()},
-                   {"workers", observer.workers},
-                   {"claimed", observer.claimed},
-                   {"failing", observer.failing},
-                   {"failing_keys", failing}});
-}
-
-void AppendSelector(std::string* text, const Selector& selector) {
-  absl::StrAppend(text, KindName(selector), " ", Escape(selector.key));
-  if (selector.depth) absl::StrAppend(text, " to depth ", *selector.depth);
-  if (!selector.end.empty()) absl::StrAppend(text, " to ", Escape(selector.end));
-}
 
 TableRow AsRow(const ObserverInfo& observer) {
   const absl::Duration age = absl::FromChrono(observer.oldest_age);
@@ -54,10 +19,24 @@ TableRow AsRow(const ObserverInfo& observer) {
           absl::StrCat(observer.workers),
           absl::StrCat(observer.claimed),
           absl::StrCat(observer.failing),
-          absl::StrJoin(observer.selectors, ", ", AppendSelector)};
+          SelectorsAsText(observer.selectors)};
 }
 
-std::string AsTable(const std::vector<ObserverInfo>& observers) {
+}  // namespace
+
+JsonObject ObserverAsJson(const ObserverInfo& observer) {
+  std::vector<JsonObject> failing;
+  failing.reserve(observer.failing_keys.size());
+  for (const auto& [key, failures, last_error] : observer.failing_keys) {
+    failing.push_back({{"key", key}, {"failures", failures}, {"last_error", last_error}});
+  }
+  return {{"name", observer.name},       {"selectors", SelectorsAsJson(observer.selectors)},
+          {"backlog", observer.backlog}, {"oldest_age_ms", observer.oldest_age.count()},
+          {"workers", observer.workers}, {"claimed", observer.claimed},
+          {"failing", observer.failing}, {"failing_keys", failing}};
+}
+
+std::string ObserversAsTable(const std::vector<ObserverInfo>& observers) {
   std::vector<TableRow> rows{
       {"NAME", "BACKLOG", "OLDEST", "WORKERS", "CLAIMED", "FAILING", "KEYS"}};
   std::string failing;
@@ -72,8 +51,6 @@ std::string AsTable(const std::vector<ObserverInfo>& observers) {
   return failing.empty() ? table : absl::StrCat(table, "\n", failing);
 }
 
-}  // namespace
-
 absl::Status Run(const ObserverCreateCommand& command, const Context& context) {
   const absl::StatusOr<Revision> revision =
       context.client.CreateObserver(command.name, command.selector, command.options);
@@ -86,9 +63,9 @@ absl::Status Run(const ObserverCreateCommand& command, const Context& context) {
 absl::Status Run(const ObserverListCommand& /*command*/, const Context& context) {
   const absl::StatusOr<std::vector<ObserverInfo>> observers = context.client.ListObservers();
   if (!observers.ok()) return observers.status();
-  if (!context.json) return context.out.Write(AsTable(*observers));
+  if (!context.json) return context.out.Write(ObserversAsTable(*observers));
   std::string lines;
-  for (const ObserverInfo& observer : *observers) lines += AsJson(observer);
+  for (const ObserverInfo& observer : *observers) lines += JsonLine(ObserverAsJson(observer));
   return context.out.Write(lines);
 }
 

@@ -14,6 +14,8 @@ const char* TypeName(const WatchEvent& change) {
   return change.type == Type::kPut ? "put" : "delete";
 }
 
+}  // namespace
+
 std::string ChangeAsJson(const WatchEvent& change, bool with_values) {
   std::vector<JsonField> fields{{"type", TypeName(change)}, {"key", change.kv.key}};
   if (with_values && change.type == Type::kPut) fields.push_back({"value", change.kv.value});
@@ -36,8 +38,6 @@ std::string ChangeAsText(const WatchEvent& change, bool with_values) {
   }
   return line + ")\n";
 }
-
-}  // namespace
 
 absl::Status Reaction::Print(const std::string& line) {
   const std::lock_guard lock(printing_);

@@ -10,6 +10,10 @@
 
 namespace watchkv::cli {
 
+// A line for a put or a delete.
+std::string ChangeAsJson(const WatchEvent& change, bool with_values);
+std::string ChangeAsText(const WatchEvent& change, bool with_values);
+
 // Its methods fail with kCancelled on a stop signal, or when the output's reader has gone.
 class Reaction {
  public:

@@ -1,6 +1,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include <array>
+
 #include "base/text.h"
 #include "cli/cluster_commands.h"
 #include "cli/progress_line.h"
@@ -8,6 +10,10 @@
 
 namespace watchkv::cli {
 namespace {
+
+constexpr std::array kStatusColumns{"ENDPOINT", "ID",       "NAME",    "ROLE",     "TERM",
+                                    "INDEX",    "REVISION", "KEYS",    "WATCHERS", "WRITES",
+                                    "EVENTS",   "SIZE",     "VERSION", "ALARMS"};
 
 // What is wrong with it. An alarm is the cluster's, and has a column of its own.
 std::vector<std::string> Troubles(const MemberStatus& member) {
@@ -38,23 +44,35 @@ std::string StatusAsJson(const MemberStatus& member) {
                                  {"version", member.version},
                                  {"alarms", member.alarms}});
   }
+  if (const auto& activity = member.activity) {
+    fields.insert(fields.end(), {{"compacted_revision", activity->compacted_revision},
+                                 {"keys", activity->keys},
+                                 {"watchers", activity->watchers},
+                                 {"writes", activity->writes},
+                                 {"events", activity->events}});
+  }
   fields.push_back({"errors", Troubles(member)});
   return JsonLine(fields);
 }
 
 TableRow StatusAsRow(const MemberStatus& member) {
-  const auto cell = [](const std::string& text) { return text.empty() ? "-" : Escape(text); };
-  TableRow row{cell(member.endpoint), member.id == 0 ? "-" : FormatMemberId(member.id),
-               cell(member.name)};
+  TableRow row{TextCell(member.endpoint), member.id == 0 ? "-" : FormatMemberId(member.id),
+               TextCell(member.name)};
   if (!member.failure.ok()) {
-    row.insert(row.end(), {"unknown", "-", "-", "-", "-", "-", "-"});
+    row.emplace_back("unknown");
+    row.resize(kStatusColumns.size(), "-");
     return row;
   }
   const char* role = member.learner ? "learner" : "follower";
-  row.insert(row.end(),
-             {member.leads() ? "leader" : role, absl::StrCat(member.term),
-              absl::StrCat(member.index), absl::StrCat(member.revision), Size(member.size_bytes),
-              cell(member.version), cell(absl::StrJoin(member.alarms, ","))});
+  const auto count = [&member](std::int64_t MemberActivity::* field) {
+    return member.activity ? absl::StrCat(*member.activity.*field) : "-";
+  };
+  row.insert(row.end(), {member.leads() ? "leader" : role, absl::StrCat(member.term),
+                         absl::StrCat(member.index), absl::StrCat(member.revision),
+                         count(&MemberActivity::keys), count(&MemberActivity::watchers),
+                         count(&MemberActivity::writes), count(&MemberActivity::events),
+                         Size(member.size_bytes), TextCell(member.version),
+                         TextCell(absl::StrJoin(member.alarms, ","))});
   return row;
 }
 
@@ -65,8 +83,7 @@ absl::Status Run(const StatusCommand& command, const Context& context) {
       command.cluster ? context.client.ClusterStatus() : context.client.EndpointStatus();
   if (!members.ok()) return members.status();
   std::string lines;
-  std::vector<TableRow> rows{
-      {"ENDPOINT", "ID", "NAME", "ROLE", "TERM", "INDEX", "REVISION", "SIZE", "VERSION", "ALARMS"}};
+  std::vector<TableRow> rows{TableRow(kStatusColumns.begin(), kStatusColumns.end())};
   std::vector<std::string> troubles;
   for (const MemberStatus& member : *members) {
     lines += StatusAsJson(member);

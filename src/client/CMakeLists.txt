@@ -1,7 +1,8 @@
 add_library(watchkv_client STATIC
   channel.cc client.cc cluster_calls.cc completer.cc connection.cc connector.cc endpoint.cc
-  intervals.cc lease_calls.cc lease_handle.cc login.cc mirror.cc observer.cc session.cc tls.cc
-  txn.cc watch.cc watch_wire.cc watcher.cc wire_decode.cc wire_encode.cc worker.cc)
+  inspect_calls.cc intervals.cc lease_calls.cc lease_handle.cc login.cc mirror.cc observer.cc
+  session.cc tls.cc txn.cc watch.cc watch_wire.cc watcher.cc wire_decode.cc wire_encode.cc
+  worker.cc)
 target_include_directories(watchkv_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                           PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_features(watchkv_client INTERFACE cxx_std_20)

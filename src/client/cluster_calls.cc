@@ -2,9 +2,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 
-#include <future>
-
 #include "client/connector.h"
+#include "client/survey.h"
 #include "client/wire.h"
 #include "etcd/cluster.pb.h"
 #include "etcd/maintenance.pb.h"
@@ -69,6 +68,17 @@ absl::Status Inquire(Connection& connection, Deadline deadline, MemberStatus& st
       wire.watchkvversion().empty() ? "etcd " + wire.version() : "watchkv " + wire.watchkvversion();
   SortErrors(wire.errors(), status);
 
+  if (!wire.watchkvversion().empty()) {
+    v1::StatsResponse stats;
+    answered = connection.Call(v1::StatsRequest(), stats, options);
+    if (!answered.ok()) return answered;
+    status.activity = {.keys = static_cast<std::int64_t>(stats.keys()),
+                       .compacted_revision = stats.compacted_revision(),
+                       .watchers = static_cast<std::int64_t>(stats.watchers()),
+                       .writes = static_cast<std::int64_t>(stats.writes()),
+                       .events = static_cast<std::int64_t>(stats.events())};
+  }
+
   // Only for the name, which etcd's learners will not tell.
   etcdserverpb::MemberListResponse list;
   if (status.name.empty() &&
@@ -79,47 +89,6 @@ absl::Status Inquire(Connection& connection, Deadline deadline, MemberStatus& st
   }
   return answered;
 }
-
-// Tries each of a member's URLs, until one answers.
-MemberStatus StatusAt(const Connector& origin, const std::vector<std::string>& urls,
-                      MemberStatus status, std::chrono::milliseconds timeout) {
-  status.failure = absl::UnavailableError("it has not been started");
-  for (const std::string& url : urls) {
-    status.endpoint = url;
-    const auto connector = origin.Only(url);
-    status.failure = connector.status();
-    if (!connector.ok()) continue;
-    status.failure = (*connector)->Read(After(timeout), [&](Connection& connection, Deadline by) {
-      return Inquire(connection, by, status);
-    });
-    if (status.failure.ok()) break;
-  }
-  return status;
-}
-
-// All are asked at once, so silent members cost one timeout between them.
-class Survey {
- public:
-  Survey(const Connector& origin, std::chrono::milliseconds timeout)
-      : origin_(origin), timeout_(timeout) {}
-
-  void Ask(std::vector<std::string> urls, MemberStatus known) {
-    answers_.push_back(std::async(std::launch::async, StatusAt, std::cref(origin_), std::move(urls),
-                                  std::move(known), timeout_));
-  }
-
-  std::vector<MemberStatus> Collect() {
-    std::vector<MemberStatus> statuses;
-    statuses.reserve(answers_.size());
-    for (std::future<MemberStatus>& answer : answers_) statuses.push_back(answer.get());
-    return statuses;
-  }
-
- private:
-  const Connector& origin_;
-  const std::chrono::milliseconds timeout_;
-  std::vector<std::future<MemberStatus>> answers_;
-};
 
 }  // namespace
 
@@ -193,7 +162,7 @@ absl::Status Client::MoveLeader(MemberId member) const {
 }
 
 std::vector<MemberStatus> Client::EndpointStatus() const {
-  Survey survey(*connector_, timeout_);
+  Survey<MemberStatus> survey(*connector_, timeout_, Inquire);
   for (const Endpoint& endpoint : connector_->endpoints()) survey.Ask({endpoint.url}, {});
   return survey.Collect();
 }
@@ -201,7 +170,7 @@ std::vector<MemberStatus> Client::EndpointStatus() const {
 absl::StatusOr<std::vector<MemberStatus>> Client::ClusterStatus() const {
   const absl::StatusOr<std::vector<Member>> members = ListMembers(/*linearizable=*/false);
   if (!members.ok()) return members.status();
-  Survey survey(*connector_, timeout_);
+  Survey<MemberStatus> survey(*connector_, timeout_, Inquire);
   for (const Member& member : *members) {
     survey.Ask(member.client_urls,
                {.id = member.id, .name = member.name, .learner = member.learner});

@@ -4,6 +4,7 @@
 #include "etcd/kv.pb.h"
 #include "etcd/lease.pb.h"
 #include "standard/health.pb.h"
+#include "watchkv/v1/inspect.pb.h"
 #include "watchkv/v1/observers.pb.h"
 #include "watchkv/v1/watchkv.pb.h"
 
@@ -58,6 +59,10 @@ WATCHKV_METHOD(v1::DeleteObserverRequest, "/watchkv.v1.Observers/Delete")
 WATCHKV_METHOD(v1::ListObserversRequest, "/watchkv.v1.Observers/List")
 WATCHKV_METHOD(v1::WorkRequest, "/watchkv.v1.Observers/Work")
 WATCHKV_METHOD(v1::CompleteRequest, "/watchkv.v1.Observers/Complete")
+WATCHKV_METHOD(v1::StatsRequest, "/watchkv.v1.Inspect/Stats")
+WATCHKV_METHOD(v1::WatchersRequest, "/watchkv.v1.Inspect/Watchers")
+WATCHKV_METHOD(v1::SessionsRequest, "/watchkv.v1.Inspect/Sessions")
+WATCHKV_METHOD(v1::HistoryRequest, "/watchkv.v1.Inspect/History")
 
 #undef WATCHKV_METHOD
 

@@ -51,8 +51,9 @@ absl::Status Client::DeleteObserver(const std::string& name) const {
   return connector_->Write(After(timeout_), Calling(request, response));
 }
 
-absl::StatusOr<std::vector<ObserverInfo>> Client::ListObservers() const {
-  const v1::ListObserversRequest request;
+absl::StatusOr<std::vector<ObserverInfo>> Client::ListObservers(const std::string& key) const {
+  v1::ListObserversRequest request;
+  request.set_key(key);
   v1::ListObserversResponse response;
   absl::Status status = connector_->Read(After(timeout_), Calling(request, response));
   if (!status.ok()) return status;

@@ -32,6 +32,17 @@ v1::WatchRequest ToRequest(const Selectors& selectors, const WatchOptions& optio
   return request;
 }
 
+WatchEvent Decode(v1::Event& wire) {
+  WatchEvent event{
+      .type = wire.type() == v1::Event::DELETE ? WatchEvent::Type::kDelete : WatchEvent::Type::kPut,
+      .revision = wire.kv().mod_revision(),
+      .expired = wire.expired(),
+      .hold = std::move(*wire.mutable_hold())};
+  event.kv = Decode(*wire.mutable_kv());
+  if (wire.has_prev_kv()) event.previous = Decode(*wire.mutable_prev_kv());
+  return event;
+}
+
 WatchEvent TakeChange(v1::WatchResponse& response, int at, WatchMode mode) {
   v1::Event& wire = *response.mutable_events(at);
   const bool snapshot = response.type() == v1::WatchResponse::SNAPSHOT;
@@ -39,15 +50,9 @@ WatchEvent TakeChange(v1::WatchResponse& response, int at, WatchMode mode) {
       at + 1 == response.events_size()
           ? response.more()
           : response.events(at + 1).kv().mod_revision() == wire.kv().mod_revision();
-  WatchEvent event{
-      .type = wire.type() == v1::Event::DELETE ? WatchEvent::Type::kDelete : WatchEvent::Type::kPut,
-      .revision = wire.kv().mod_revision(),
-      .snapshot = snapshot,
-      .expired = wire.expired(),
-      .more = revision_goes_on || snapshot || mode == WatchMode::kLatest,
-      .hold = std::move(*wire.mutable_hold())};
-  event.kv = Decode(*wire.mutable_kv());
-  if (wire.has_prev_kv()) event.previous = Decode(*wire.mutable_prev_kv());
+  WatchEvent event = Decode(wire);
+  event.snapshot = snapshot;
+  event.more = revision_goes_on || snapshot || mode == WatchMode::kLatest;
   return event;
 }
 

@@ -9,6 +9,9 @@ namespace watchkv::inline client {
 
 v1::WatchRequest ToRequest(const Selectors& selectors, const WatchOptions& options);
 
+// Moves the bytes out of it.
+WatchEvent Decode(v1::Event& wire);
+
 // Moves event number `at` out of the response. Take them in order.
 WatchEvent TakeChange(v1::WatchResponse& response, int at, WatchMode mode);
 

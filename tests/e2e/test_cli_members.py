@@ -55,6 +55,11 @@ def test_status_of_a_lone_watchkv(server, client, cli):
         "term": status.raftTerm,
         "revision": 2,
         "alarms": ["NOSPACE"],
+        "compacted_revision": 0,
+        "keys": 1,
+        "watchers": 0,
+        "writes": 1,
+        "events": 0,
         "errors": [],
     }
     heading, line = (text.split() for text in cli("status").stdout.decode().splitlines())

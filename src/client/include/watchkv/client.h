@@ -13,6 +13,7 @@
 
 #include "watchkv/cluster.h"
 #include "watchkv/credentials.h"
+#include "watchkv/inspect.h"
 #include "watchkv/lease.h"
 #include "watchkv/observer.h"
 #include "watchkv/selector.h"
@@ -85,6 +86,9 @@ class Client {
   // Gives a page of one level of a tree. The empty path lists the first segments of all keys.
   absl::StatusOr<ListPage> List(const std::string& path, const ListOptions& options = {}) const;
 
+  // Gives a page of the key's versions that compaction has kept.
+  absl::StatusOr<HistoryPage> History(const std::string& key, HistoryOptions options = {}) const;
+
   absl::StatusOr<PutResult> Put(std::string key, std::string value,
                                 WriteOptions options = {}) const;
 
@@ -134,14 +138,20 @@ class Client {
   // Its dirty keys go with it. kNotFound if there is none.
   absl::Status DeleteObserver(const std::string& name) const;
 
-  // In order of name.
-  absl::StatusOr<std::vector<ObserverInfo>> ListObservers() const;
+  // In order of name. With a key, only those that select it.
+  absl::StatusOr<std::vector<ObserverInfo>> ListObservers(const std::string& key = {}) const;
 
   // Works for an observer on the calling thread, one key at a time, and rejoins for as long as it
   // takes. On `stop` it lets a running callback return, and completes what was done. It fails if
   // it cannot join at first or complete at the end, and with kNotFound if the observer is deleted.
   absl::Status Work(const std::string& name, const WorkerOptions& options,
                     const WorkCallback& callback, const std::stop_token& stop = {}) const;
+
+  // One for each member, in order of name. Those that are not among the endpoints are asked at the
+  // URLs that they advertise.
+  absl::StatusOr<std::vector<MemberWatchers>> ListWatchers(
+      const InspectOptions& options = {}) const;
+  absl::StatusOr<SessionList> ListSessions(const InspectOptions& options = {}) const;
 
   // In order of name. Unless `linearizable`, as one member sees it, which needs no quorum.
   absl::StatusOr<std::vector<Member>> ListMembers(bool linearizable = true) const;

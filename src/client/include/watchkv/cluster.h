@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,17 @@ struct AddedMember {
   std::vector<Member> members;
 };
 
+struct MemberActivity {
+  std::int64_t keys = 0;
+  // Zero if there has been no compaction.
+  Revision compacted_revision = 0;
+  // Open on this member.
+  std::int64_t watchers = 0;
+  // Since it started: keys put or deleted through any member, and changes sent to its watchers.
+  std::int64_t writes = 0;
+  std::int64_t events = 0;
+};
+
 // What one member says of itself.
 struct MemberStatus {
   // Empty for a member that has never been started.
@@ -51,6 +63,8 @@ struct MemberStatus {
   std::vector<std::string> alarms;
   // Other trouble, such as having no leader.
   std::vector<std::string> errors;
+  // Unset for etcd.
+  std::optional<MemberActivity> activity;
 
   bool leads() const { return leader != 0 && leader == id; }
 };
