@@ -37,9 +37,9 @@ Result<std::string> HashPassword(const std::string& password, int cost) {
 }
 
 bool PasswordFits(const std::string& password, const std::string& hash, int cost) {
-  if (!BcryptTakesAllOf(password)) return false;
-  if (!IsBcryptHash(hash)) {
-    HashPassword(password, cost).IgnoreError();
+  if (!BcryptTakesAllOf(password) || !IsBcryptHash(hash)) {
+    // Each failure is logged, so none may be cheap enough to flood the log with.
+    HashPassword("", cost).IgnoreError();
     return false;
   }
   const std::optional<std::string> again = Crypt(password, hash.c_str());
