@@ -98,20 +98,17 @@ class Contender : public SingleRequestHandler<Request>, WatchSink {
     differs.set_result(etcdserverpb::Compare::NOT_EQUAL);
     differs.set_value(value_);
     AddPut(again, key_, value_, lease_);
-    auto joined = this->WhileOpen([this](const Result<state::Reply>& reply) {
-      if (!reply.ok()) return GiveUp(reply.status());
-      made_key_ = reply->succeeded;
-      if (made_key_) joined_ = reply->revision;
-      Look();
-    });
-    this->SubmitRegardless(internal::Command::kTxn, txn.SerializeAsString(), Growth::kMayGrow,
-                           [&context = this->context_, call = this->call_.weak_from_this(),
-                            name = name_, key = key_, joined](Result<state::Reply> reply) mutable {
-                             const auto alive = call.lock();
-                             if (alive && alive->open()) return joined(std::move(reply));
-                             if (reply.ok() && reply->succeeded)
-                               Leave(context, name, key, reply->revision);
-                           });
+    const auto leave = [&context = this->context_, name = name_, key = key_](
+                           const Result<state::Reply>& reply, bool given_up) {
+      if (given_up && reply.ok() && reply->succeeded) Leave(context, name, key, reply->revision);
+    };
+    this->SubmitAndSettle(internal::Command::kTxn, txn.SerializeAsString(), Growth::kMayGrow, leave,
+                          [this](const Result<state::Reply>& reply) {
+                            if (!reply.ok()) return GiveUp(reply.status());
+                            made_key_ = reply->succeeded;
+                            if (made_key_) joined_ = reply->revision;
+                            Look();
+                          });
   }
 
   void Look() {

@@ -9,6 +9,7 @@
 #include "api/errors.h"
 #include "api/gate.h"
 #include "api/held_requests.h"
+#include "api/while_open.h"
 #include "base/wire.h"
 #include "net/call.h"
 
@@ -131,13 +132,9 @@ class Handler : public net::CallHandler, public Gate::Follower {
     return std::move(reply.body);
   }
 
-  // Wraps a callback for work that may outlast this handler, so that it runs only if it has not.
   template <typename Callback>
   auto WhileOpen(Callback callback) {
-    return [call = call_.weak_from_this(), callback = std::move(callback)](auto&& outcome) mutable {
-      const auto alive = call.lock();
-      if (alive && alive->open()) callback(std::forward<decltype(outcome)>(outcome));
-    };
+    return api::WhileOpen(call_, std::move(callback));
   }
 
   // As WhileOpen, for a callback that another thread calls, once or often.
@@ -154,22 +151,28 @@ class Handler : public net::CallHandler, public Gate::Follower {
   template <typename Done>
   void Submit(internal::Command::KindCase kind, std::string_view encoded, Growth growth, Done done,
               std::string_view hold = {}) {
-    SubmitRegardless(kind, encoded, growth, WhileOpen(std::move(done)), hold);
+    SubmitOnAccount(kind, encoded, growth, WhileOpen(std::move(done)), hold);
   }
 
-  // The same, but `done` runs even if this handler is gone.
-  void SubmitRegardless(internal::Command::KindCase kind, std::string_view encoded, Growth growth,
-                        node::OnOutcome done, std::string_view hold = {}) {
-    // Its place in the log decides. A later revocation must not call a write that happened refused.
-    if (!outlasts_writes()) set_rechecks(false);
-    api::Submit(context_, sender(hold), kind, encoded, growth, std::move(done));
+  // The same, for a write that leaves something to settle even if the call has been given up.
+  // `settle` gets the outcome first, and whether that is so. It must not refer to this handler.
+  template <typename Settle, typename Done>
+  void SubmitAndSettle(internal::Command::KindCase kind, std::string_view encoded, Growth growth,
+                       Settle settle, Done done) {
+    SubmitOnAccount(kind, encoded, growth,
+                    [call = call_.weak_from_this(), settle = std::move(settle),
+                     done = std::move(done)](Result<state::Reply> reply) mutable {
+                      const auto alive = call.lock();
+                      const bool given_up = !alive || !alive->open();
+                      settle(reply, given_up);
+                      if (!given_up) done(std::move(reply));
+                    });
   }
 
   // Runs `job` with the coordinator, on that one's loop.
   template <typename Job>
   void Coordinate(Job job) {
-    context_.coordinator.loop().Post([&coordinator = context_.coordinator,
-                                      job = std::move(job)]() mutable { job(coordinator); });
+    context_.coordinator.Post(std::move(job));
   }
 
   // The same, and passes its result to `done` back here.
@@ -217,6 +220,13 @@ class Handler : public net::CallHandler, public Gate::Follower {
   net::Call& call_;
 
  private:
+  void SubmitOnAccount(internal::Command::KindCase kind, std::string_view encoded, Growth growth,
+                       node::OnOutcome done, std::string_view hold = {}) {
+    // Its place in the log decides. A later revocation must not call a write that happened refused.
+    if (!outlasts_writes()) set_rechecks(false);
+    api::Submit(context_, sender(hold), kind, encoded, growth, std::move(done));
+  }
+
   void Hold(std::string_view encoded, Freshness freshness) {
     if (!held_) {
       held_ = std::make_unique<HeldRequests>(context_, call_, [this](std::string_view released) {

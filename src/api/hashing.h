@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/context.h"
+#include "api/while_open.h"
 #include "net/call.h"
 
 namespace watchkv::api {
@@ -20,14 +21,13 @@ void RunHasher(Context& context, net::Call& call, absl::AnyInvocable<Result<Valu
   }
   ++context.waiting_hashes;
   context.hashers.Submit([&context, weak = call.weak_from_this(), job = std::move(job),
-                          done = std::move(done)]() mutable {
+                          done = WhileOpen(call, std::move(done))]() mutable {
     Result<Value> result;
     if (!weak.expired()) result = job();
-    context.loop.Post(
-        [&context, weak, result = std::move(result), done = std::move(done)]() mutable {
-          --context.waiting_hashes;
-          if (const auto alive = weak.lock(); alive && alive->open()) done(std::move(result));
-        });
+    context.loop.Post([&context, result = std::move(result), done = std::move(done)]() mutable {
+      --context.waiting_hashes;
+      done(std::move(result));
+    });
   });
 }
 

@@ -1,6 +1,7 @@
 #include "api/held_requests.h"
 
 #include "api/errors.h"
+#include "api/while_open.h"
 
 namespace watchkv::api {
 
@@ -21,14 +22,11 @@ void HeldRequests::Add(std::string_view encoded, Freshness freshness) {
   if (full()) call_.PauseReading();
   if (held_.back().ready) return ReleaseReady();
   context_.proposer.AwaitFresh(
-      [this, call = call_.weak_from_this(), number, freshness](const absl::Status& fresh) {
-        const auto alive = call.lock();
-        if (!alive || !alive->open()) return;
-        if (!fresh.ok() && freshness == Freshness::kRequired)
-          return alive->Finish(ForClient(fresh));
+      WhileOpen(call_, [this, number, freshness](const absl::Status& fresh) {
+        if (!fresh.ok() && freshness == Freshness::kRequired) return call_.Finish(ForClient(fresh));
         held_[number - released_].ready = true;
         ReleaseReady();
-      });
+      }));
 }
 
 void HeldRequests::SetPaused(bool paused) {

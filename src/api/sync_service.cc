@@ -33,17 +33,14 @@ class AcknowledgeHandler final : public SingleRequestHandler<v1::AcknowledgeRequ
     Coordinate([token = *token](Coordinator& coordinator) {
       coordinator.sessions().BeginAcknowledgement(token);
     });
-    auto answer =
-        WhileOpen([this, session = token->session, has_txn = request.has_txn()](
-                      Result<Reply> reply) { OnOutcome(session, has_txn, std::move(reply)); });
     // The clock must start again even if this call has been given up.
-    SubmitRegardless(
-        Command::kAcknowledge, encoded, GrowthOf(request.txn()),
-        [&coordinator = context_.coordinator, token = *token, answer](Result<Reply> reply) mutable {
-          coordinator.loop().Post(
-              [&coordinator, token] { coordinator.sessions().EndAcknowledgement(token); });
-          answer(std::move(reply));
-        });
+    const auto restart_clock = [&coordinator = context_.coordinator, token = *token](
+                                   const Result<Reply>&, bool) {
+      coordinator.Post([token](Coordinator& there) { there.sessions().EndAcknowledgement(token); });
+    };
+    SubmitAndSettle(Command::kAcknowledge, encoded, GrowthOf(request.txn()), restart_clock,
+                    [this, session = token->session, has_txn = request.has_txn()](
+                        Result<Reply> reply) { OnOutcome(session, has_txn, std::move(reply)); });
   }
 
   void OnOutcome(std::uint64_t session, bool has_txn, Result<Reply> reply) {

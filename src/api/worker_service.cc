@@ -142,24 +142,23 @@ class CompleteHandler final : public SingleRequestHandler<v1::CompleteRequest> {
 
   void Start(std::size_t at, v1::Completion& completion) {
     // The queue must hear of a claim that came to nothing, even if this call has been given up.
-    auto done = [&coordinator = context_.coordinator, claim = completion.claim(),
-                 record = WhileOpen([this, at](Result<Reply> reply) {
-                   Record(at, std::move(reply));
-                 })](Result<Reply> reply) mutable {
-      if (!reply.ok() || !reply->succeeded) {
-        coordinator.loop().Post(
-            [&coordinator, claim = std::move(claim), error = TextOf(reply.status())] {
-              coordinator.Retry(claim, error);
-            });
-      }
-      record(std::move(reply));
+    auto retry = [&coordinator = context_.coordinator, claim = completion.claim()](
+                     const Result<Reply>& reply, bool /*given_up*/) mutable {
+      if (reply.ok() && reply->succeeded) return;
+      coordinator.Post([claim = std::move(claim), error = TextOf(reply.status())](
+                           Coordinator& there) { there.Retry(claim, error); });
     };
-    if (!completion.error().empty()) return done(absl::UnknownError(completion.error()));
     completion.mutable_txn()->clear_failure();
-    if (const absl::Status valid = Validate(completion.txn(), kAnyOperations); !valid.ok())
-      return done(valid);
-    SubmitRegardless(internal::Command::kComplete, completion.SerializeAsString(),
-                     GrowthOf(completion.txn()), std::move(done));
+    const absl::Status valid = completion.error().empty()
+                                   ? Validate(completion.txn(), kAnyOperations)
+                                   : absl::UnknownError(completion.error());
+    if (!valid.ok()) {
+      retry(valid, /*given_up=*/false);
+      return Record(at, valid);
+    }
+    SubmitAndSettle(internal::Command::kComplete, completion.SerializeAsString(),
+                    GrowthOf(completion.txn()), std::move(retry),
+                    [this, at](Result<Reply> reply) { Record(at, std::move(reply)); });
   }
 
   // Cut between characters, since it goes out in a string field.

@@ -21,8 +21,13 @@ class Coordinator {
         leases_(loop, node),
         next_slice_(loop) {}
 
-  // These four are safe from any thread.
+  // These five are safe from any thread.
   net::EventLoop& loop() { return loop_; }
+  // Runs `job` with this, on its loop.
+  template <typename Job>
+  void Post(Job job) {
+    loop_.Post([this, job = std::move(job)]() mutable { job(*this); });
+  }
   void Notify(std::vector<state::Notice> notices);
   // `state` is the notices that would have led to the state of now.
   void Lead(replication::Term term, std::vector<state::Notice> state);
