@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <cstdio>
 #include <exception>
 #include <thread>
@@ -22,6 +24,14 @@ void PrintConditions(const std::vector<Settings>& servers) {
   PrintFloor("an append with fdatasync", TimeSyncedAppends(settings.scratch));
   PrintFloor("a loopback round trip", TimeLoopbackRoundTrips());
   fmt::print("\n");
+}
+
+// The usual soft limit is 1,024.
+void AllowAllDescriptors() {
+  rlimit files{};
+  CheckSystem(getrlimit(RLIMIT_NOFILE, &files), "getrlimit");
+  files.rlim_cur = files.rlim_max;
+  CheckSystem(setrlimit(RLIMIT_NOFILE, &files), "setrlimit");
 }
 
 void AddRows(const Workload& workload, Settings settings, std::vector<Row>& rows) {
@@ -70,6 +80,7 @@ int main(int argc, char** argv) {
     const auto parsed = bench::ParseOptions(argc, argv);
     if (const int* status = std::get_if<int>(&parsed)) return *status;
     bench::CatchStopSignals();
+    bench::AllowAllDescriptors();
     return bench::Run(std::get<bench::Options>(parsed)) ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "watchkv-bench: %s\n", error.what());

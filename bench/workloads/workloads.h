@@ -38,6 +38,10 @@ std::vector<Workload> LatestWorkloads();
 std::vector<Workload> SyncWorkloads();
 std::vector<Workload> ObserverWorkloads();
 std::vector<Workload> FailoverWorkloads();
+std::vector<Workload> CrowdWorkloads();
+std::vector<Workload> PayloadWorkloads();
+std::vector<Workload> ClientWorkloads();
+std::vector<Workload> CliWorkloads();
 
 inline std::vector<Workload> Join(std::initializer_list<std::vector<Workload>> families) {
   std::vector<Workload> all;
@@ -56,6 +60,10 @@ inline std::vector<Workload> UsualWorkloads() {
 inline std::vector<Workload> WideWorkloads() {
   return Join({
       // One family to a line.
+      CrowdWorkloads(),
+      PayloadWorkloads(),
+      ClientWorkloads(),
+      CliWorkloads(),
   });
 }
 
