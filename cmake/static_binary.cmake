@@ -19,6 +19,6 @@ list(TRANSFORM theirs REPLACE ".+" "-l:lib\\0.a")
 
 target_link_libraries(watchkv_static PRIVATE -Wl,--start-group ${ours} ${RAFT_LIBRARY} ${theirs}
                                              -Wl,--end-group)
-# The map tells packaging/notices what went in.
+# The map tells scripts/lib/notices.sh what went in.
 target_link_options(watchkv_static PRIVATE -static-libstdc++ -static-libgcc
                     LINKER:--gc-sections,-z,now,-Map=${PROJECT_BINARY_DIR}/static/watchkv.map)

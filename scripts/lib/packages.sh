@@ -1,16 +1,35 @@
 # shellcheck shell=bash
 # Ways to get a Debian package. Source this from the repository's root.
 
+# shellcheck disable=SC2034 # For those who source this.
+RAFT_VERSION=0.22.1
+
+is_debian_12() {
+  command -v apt-get >/dev/null && grep -qsx 'ID=debian' /etc/os-release &&
+    grep -qsx 'VERSION_ID="12"' /etc/os-release
+}
+
+# Says what the user has to get. The caller goes on, since they may have it already.
+ask_for() { printf '%s\n' "$@" | fold -s -w 96 | sed 's/^/  /' >&2; }
+
 # Installs those of the named packages that are missing. None of ours starts a service.
 install_packages() {
   local missing=() package as_root=()
+  if ! is_debian_12; then
+    ask_for "$*"
+    return
+  fi
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  echo "Installing: ${missing[*]}" >&2
   ((EUID == 0)) || as_root=(sudo)
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "There is no sudo, so run this as root: apt-get install ${missing[*]}" >&2
+    return 1
+  fi
+  echo "Installing: ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
@@ -23,6 +42,10 @@ unpack_packages() {
   local target=$PWD/build/deps/$1 suites=$2 work mirror suite archive
   shift 2
   [[ -d $target ]] && return 0
+  if ! is_debian_12; then
+    ask_for "$*, from Debian's ${suites%% *}, unpacked in ${target#"$PWD"/}"
+    return
+  fi
   echo "Unpacking into $target: $*" >&2
   work=$target.partial
   rm -rf "$work"
