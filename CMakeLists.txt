@@ -72,7 +72,9 @@ watchkv_room(admin USES watchkv_base watchkv_client
 watchkv_room(api USES watchkv_observe watchkv_watch
                  HIDES watchkv_backup OpenSSL::Crypto absl::random_random fmt::fmt)
 watchkv_room(metrics USES watchkv_api HIDES fmt::fmt)
-watchkv_room(http USES watchkv_metrics HIDES absl::time fmt::fmt nlohmann_json::nlohmann_json)
+add_subdirectory(src/console)
+watchkv_room(http USES watchkv_metrics
+                  HIDES watchkv_console absl::time fmt::fmt nlohmann_json::nlohmann_json)
 watchkv_room(server USES watchkv_base HIDES watchkv_http fmt::fmt)
 watchkv_room(config USES watchkv_base
                     HIDES watchkv_api yaml-cpp nlohmann_json::nlohmann_json fmt::fmt)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "http/console.h"
 #include "http/errors.h"
 #include "http/event_stream.h"
 #include "http/gateway.h"
@@ -19,8 +20,11 @@ bool IsPage(std::string_view path, Offer offer) {
          (path == "/version" && offer != Offer::kMonitoring);
 }
 
-std::string NotFoundText(Offer offer) {
+std::string NotFoundText(std::string_view path, Offer offer) {
   if (offer == Offer::kGrpc) return "this port serves only gRPC; see --listen-client-http-urls\n";
+  if (offer != Offer::kMonitoring && IsConsolePath(path)) {
+    return "the console needs the JSON gateway; see --enable-grpc-gateway\n";
+  }
   return "404 page not found\n";
 }
 
@@ -45,10 +49,10 @@ std::shared_ptr<net::ExchangeHandler> Routes::Open(const std::shared_ptr<net::Ex
     return OpenTicketCall(context_, exchange, *target);
   }
   if (has_data && IsGatewayPath(target->path)) return OpenGateway(context_, exchange, target->path);
-  if (IsPage(target->path, offer)) {
+  if (IsPage(target->path, offer) || (has_data && IsConsolePath(target->path))) {
     AnswerPage(exchange, *target);
   } else {
-    exchange->Respond(404, net::kPlainText, NotFoundText(offer));
+    exchange->Respond(404, net::kPlainText, NotFoundText(target->path, offer));
   }
   return nullptr;
 }
@@ -59,6 +63,7 @@ void Routes::AnswerPage(const std::shared_ptr<net::Exchange>& exchange, const ne
     exchange->AddHeader("Allow", "GET, HEAD");
     return exchange->Respond(405, net::kPlainText, "Method Not Allowed\n");
   }
+  if (IsConsolePath(target.path)) return AnswerConsole(*exchange, target.path);
   if (target.path == "/version") {
     return exchange->Respond(
         200, kJson,

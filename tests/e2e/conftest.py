@@ -20,11 +20,12 @@ def pytest_addoption(parser):
         action="store_true",
         help="give the tests a real etcd as their server, to see what it does in the same case",
     )
-    parser.addoption("--all", action="store_true", help="also run the tests in software/")
+    parser.addoption("--all", action="store_true", help="also run software/ and console/")
 
 
 def pytest_ignore_collect(collection_path, config):
-    return True if collection_path.name == "software" and not config.getoption("all") else None
+    needs_more = collection_path.name in ("software", "console")
+    return True if needs_more and not config.getoption("all") else None
 
 
 @pytest.fixture
