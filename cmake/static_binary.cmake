@@ -6,7 +6,7 @@ set_target_properties(watchkv_static PROPERTIES OUTPUT_NAME watchkv UNITY_BUILD 
 
 # By file, since their targets would bring the shared libraries along.
 get_property(rooms GLOBAL PROPERTY WATCHKV_ROOMS)
-set(ours ${rooms} watchkv_client watchkv_proto)
+set(ours ${rooms} watchkv_client watchkv_console watchkv_proto)
 add_dependencies(watchkv_static ${ours})
 list(TRANSFORM ours REPLACE ".+" "$<TARGET_FILE:\\0>")
 
