@@ -89,7 +89,8 @@ void Call::Close(std::uint32_t http2_error) {
   if (status_.empty()) Fail("{} ended with no gRPC status (HTTP/2 error {})", method_, http2_error);
   if (status_ != "0") return OnFailure(status_, status_message_);
   if (kind_ == kStream) Fail("the server ended {}", method_);
-  if (replies_ != 1 || !partial_.empty()) Fail("{} did not get exactly one reply", method_);
+  if (!partial_.empty()) Fail("{} ended within a reply", method_);
+  if (kind_ == kUnary && replies_ != 1) Fail("{} did not get exactly one reply", method_);
   replies_ = 0;
   status_.clear();
   OnFinish();

@@ -17,6 +17,7 @@ using Message = google::protobuf::MessageLite;
 inline constexpr std::string_view kPutMethod = "/etcdserverpb.KV/Put";
 inline constexpr std::string_view kRangeMethod = "/etcdserverpb.KV/Range";
 inline constexpr std::string_view kTxnMethod = "/etcdserverpb.KV/Txn";
+inline constexpr std::string_view kCompactMethod = "/etcdserverpb.KV/Compact";
 inline constexpr std::string_view kWatchMethod = "/etcdserverpb.Watch/Watch";
 
 inline constexpr std::size_t kMaxReplyBytes = 1 << 30;
@@ -27,7 +28,8 @@ void Parse(std::string_view bytes, Message& message);
 // gRPC's framing and status for one call. Once finished it can be started again, with its buffers.
 class Call {
  public:
-  enum Kind { kUnary, kStream };
+  // A download has one request, and replies until the server ends it.
+  enum Kind { kUnary, kDownload, kStream };
 
   Call(std::string_view method, Kind kind) : method_(method), kind_(kind) {}
   Call(const Call&) = delete;
@@ -43,7 +45,7 @@ class Call {
   std::size_t TakeOutput(std::span<std::uint8_t> space);
   void ReceiveHeader(std::string_view name, std::string_view value);
   void ReceiveData(std::string_view data);
-  // Fails unless this was a unary call that got one reply and the status OK.
+  // Fails unless the status is OK, and this was a download or a unary call that got one reply.
   void Close(std::uint32_t http2_error);
 
  private:

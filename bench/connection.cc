@@ -69,7 +69,7 @@ struct Connection::Callbacks {
     auto& call = *static_cast<Call*>(source->ptr);
     if (!call.has_output()) return NGHTTP2_ERR_DEFERRED;
     size = call.TakeOutput({space, size});
-    if (call.kind() == Call::kUnary && !call.has_output()) *flags |= NGHTTP2_DATA_FLAG_EOF;
+    if (call.kind() != Call::kStream && !call.has_output()) *flags |= NGHTTP2_DATA_FLAG_EOF;
     return static_cast<ssize_t>(size);
   }
 

@@ -69,20 +69,52 @@ void Puts::CheckReply(std::size_t slot, std::string_view reply) {
   on_reply(reply_.header().revision());
 }
 
-const Message& Gets::MakeRequest(std::size_t slot) {
-  keys_[slot] = trial_.dataset.RandomBelow(trial_.dataset.keys());
-  trial_.dataset.MakeKey(keys_[slot], *request_.mutable_key());
+const Message& Reads::MakeRequest(std::size_t slot) {
+  asked_[slot] = {ChooseFirstKey(), trial_.ledger.acknowledged_revision()};
+  trial_.dataset.MakeKey(asked_[slot].key, *request_.mutable_key());
   return request_;
 }
 
-void Gets::CheckReply(std::size_t slot, std::string_view reply) {
+void Reads::CheckReply(std::size_t slot, std::string_view reply) {
   Parse(reply, reply_);
-  const int expected = trial_.ledger.newest_revision(keys_[slot]) == 0 ? 0 : 1;
-  if (reply_.kvs_size() != expected || reply_.count() != expected) {
-    Fail("a get of key number {} gave {} keys and the count {}, not {}", keys_[slot],
-         reply_.kvs_size(), reply_.count(), expected);
+  if (reply_.header().revision() < asked_[slot].acknowledged) {
+    Fail("read revision {} after {} was acknowledged", reply_.header().revision(),
+         asked_[slot].acknowledged);
   }
-  if (expected == 1) CheckNewest(trial_, keys_[slot], reply_.kvs(0));
+  CheckKeys(asked_[slot].key);
+}
+
+void Reads::CheckAsOfReply(std::uint32_t key, const mvccpb::KeyValue& kv) {
+  const std::int64_t newest = trial_.ledger.newest_revision(key);
+  // A write that is later than the read, or not yet acknowledged, leaves its revision open.
+  const bool open = newest > reply_.header().revision() || newest < kv.mod_revision();
+  CheckVersion(trial_, key, open ? kv.mod_revision() : newest, kv);
+}
+
+std::uint32_t Gets::ChooseFirstKey() { return trial_.dataset.RandomBelow(trial_.dataset.keys()); }
+
+void Gets::CheckKeys(std::uint32_t key) {
+  const int expected = trial_.ledger.newest_revision(key) == 0 ? 0 : 1;
+  if (reply_.kvs_size() != expected || reply_.count() != expected) {
+    Fail("a get of key number {} gave {} keys and the count {}, not {}", key, reply_.kvs_size(),
+         reply_.count(), expected);
+  }
+  if (expected == 1) CheckAsOfReply(key, reply_.kvs(0));
+}
+
+Pages::Pages(Trial& trial, Shape shape, std::uint32_t page_keys)
+    : Reads(trial, shape), page_keys_(page_keys) {
+  request_.set_range_end(PrefixEnd(Dataset::kPrefix));
+  request_.set_limit(page_keys_);
+}
+
+std::uint32_t Pages::ChooseFirstKey() {
+  return trial_.dataset.RandomBelow(trial_.dataset.keys() / page_keys_) * page_keys_;
+}
+
+void Pages::CheckKeys(std::uint32_t key) {
+  CheckPageSize(reply_, page_keys_, trial_.dataset.keys() - key);
+  for (const mvccpb::KeyValue& kv : reply_.kvs()) CheckAsOfReply(key++, kv);
 }
 
 void Fill(Trial& trial, bool (*skip)(std::uint32_t key)) {

@@ -43,18 +43,52 @@ class Puts : public Load {
   etcdserverpb::PutResponse reply_;
 };
 
-// Linearizable reads of random keys, written or not.
-class Gets : public Load {
- public:
-  Gets(Trial& trial, Shape shape) : Load(trial, kRangeMethod, shape), keys_(shape.in_flight) {}
+// Linearizable reads, each of which must see every write that was acknowledged before it was sent.
+class Reads : public Load {
+ protected:
+  Reads(Trial& trial, Shape shape) : Load(trial, kRangeMethod, shape), asked_(shape.in_flight) {}
 
- private:
-  const Message& MakeRequest(std::size_t slot) override;
-  void CheckReply(std::size_t slot, std::string_view reply) override;
+  // Fails unless `kv` is what `key` held at the reply's revision.
+  void CheckAsOfReply(std::uint32_t key, const mvccpb::KeyValue& kv);
 
-  std::vector<std::uint32_t> keys_;
   etcdserverpb::RangeRequest request_;
   etcdserverpb::RangeResponse reply_;
+
+ private:
+  struct Asked {
+    std::uint32_t key = 0;
+    std::int64_t acknowledged = 0;
+  };
+
+  virtual std::uint32_t ChooseFirstKey() = 0;
+  virtual void CheckKeys(std::uint32_t first_key) = 0;
+
+  const Message& MakeRequest(std::size_t slot) final;
+  void CheckReply(std::size_t slot, std::string_view reply) final;
+
+  std::vector<Asked> asked_;
+};
+
+// Of random keys, written or not. None may get its first write meanwhile.
+class Gets : public Reads {
+ public:
+  Gets(Trial& trial, Shape shape) : Reads(trial, shape) {}
+
+ private:
+  std::uint32_t ChooseFirstKey() override;
+  void CheckKeys(std::uint32_t key) override;
+};
+
+// Random pages of a full store. A page's count covers all keys from there to the end.
+class Pages : public Reads {
+ public:
+  Pages(Trial& trial, Shape shape, std::uint32_t page_keys);
+
+ private:
+  std::uint32_t ChooseFirstKey() override;
+  void CheckKeys(std::uint32_t key) override;
+
+  std::uint32_t page_keys_;
 };
 
 // Puts once every key that `skip` does not name, in an order unrelated to the keys' own.

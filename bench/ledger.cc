@@ -14,9 +14,10 @@ Write Ledger::Begin(std::uint32_t key) {
 
 void Ledger::Acknowledge(Write write, std::int64_t revision) {
   Observe(write, revision);
-  if (std::exchange(revisions_[revision - kFirstRevision].acknowledged, true)) {
+  if (revision < oldest_ || std::exchange(revisions_[revision - oldest_].acknowledged, true)) {
     Fail("revision {} was acknowledged twice", revision);
   }
+  acknowledged_ = std::max(acknowledged_, revision);
   newest_revision_[write.key] = std::max(newest_revision_[write.key], revision);
 }
 
@@ -24,12 +25,17 @@ void Ledger::Observe(Write write, std::int64_t revision) {
   if (revision < kFirstRevision || revision > last_revision()) {
     Fail("received revision {} after only {} writes", revision, writes());
   }
-  Revision& known = revisions_[revision - kFirstRevision];
+  if (revision < oldest_) return;
+  Revision& known = revisions_[revision - oldest_];
   if (known.observed && known.write != write) {
     Fail("writes {} and {} both have revision {}", known.write.serial, write.serial, revision);
   }
   known.write = write;
   known.observed = true;
+}
+
+void Ledger::ForgetBefore(std::int64_t revision) {
+  for (; oldest_ < revision && revisions_.front().acknowledged; ++oldest_) revisions_.pop_front();
 }
 
 std::int64_t Ledger::written_keys() const {

@@ -22,7 +22,12 @@ class Ledger {
   // An event or a read showed `write` at this revision, which may be before its reply has come.
   void Observe(Write write, std::int64_t revision);
 
-  std::int64_t writes() const { return std::ssize(revisions_); }
+  // Frees the memory of a long run. What is observed before `revision` is no longer compared.
+  void ForgetBefore(std::int64_t revision);
+
+  std::int64_t writes() const { return oldest_ - kFirstRevision + std::ssize(revisions_); }
+  // The highest that a reply has named.
+  std::int64_t acknowledged_revision() const { return acknowledged_; }
   // The store's revision once every write is through.
   std::int64_t last_revision() const { return kFirstRevision + writes() - 1; }
   // Of acknowledged writes; zero if the key has none.
@@ -38,6 +43,8 @@ class Ledger {
 
   // A deque, since a vector would stop the generator to grow.
   std::deque<Revision> revisions_;
+  std::int64_t oldest_ = kFirstRevision;
+  std::int64_t acknowledged_ = 0;
   std::vector<std::int64_t> newest_revision_;
 };
 

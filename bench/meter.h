@@ -34,6 +34,8 @@ class Meter {
   void AddLatency(Clock::duration time) { latencies_.Add(time); }
   // Leaves the time and the CPU that `step` takes out of the stretch.
   void Exclude(const Server& server, const std::function<void()>& step);
+  std::int64_t operations() const { return operations_; }
+  double longest() const { return latencies_.Quantile(1); }
   bool empty() const { return operations_ == 0 || latencies_.empty(); }
   Result Read(const Server& server) const;
 

@@ -1,5 +1,7 @@
 #include "bench/server.h"
 
+#include <fcntl.h>
+
 #include <cstdio>
 #include <deque>
 #include <exception>
@@ -26,7 +28,7 @@ std::string Program::Version(const std::filesystem::path& scratch) const {
 }
 
 Server::Server(Program program, Deployment deployment, const std::filesystem::path& scratch)
-    : program_(std::move(program)), folder_(scratch) {
+    : program_(std::move(program)), flags_(std::move(deployment.flags)), folder_(scratch) {
   if (deployment.secure) certificate_.emplace(folder_.path());
   while (members_.size() < deployment.members) {
     members_.push_back(std::make_unique<Member>());
@@ -63,6 +65,7 @@ std::vector<std::string> Server::CommandFor(const Member& member) const {
        "--listen-client-urls=" + client_url, "--advertise-client-urls=" + client_url,
        "--listen-peer-urls=" + Url(member.peer_port),
        "--initial-advertise-peer-urls=" + Url(member.peer_port), "--initial-cluster=" + cluster});
+  command.insert(command.end(), flags_.begin(), flags_.end());
   if (certificate_) {
     command.push_back("--cert-file=" + certificate_->cert_file());
     command.push_back("--key-file=" + certificate_->key_file());
@@ -100,6 +103,23 @@ double Server::PeakResidentBytes() const {
   double bytes = 0;
   for (const auto& member : members_) bytes += member->process->PeakResidentBytes();
   return bytes;
+}
+
+double Server::DiskBytes() const {
+  double bytes = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder_.path())) {
+    std::error_code gone_or_a_folder;
+    const std::uintmax_t size = file.file_size(gone_or_a_folder);
+    if (!gone_or_a_folder) bytes += static_cast<double>(size);
+  }
+  return bytes;
+}
+
+void Server::EvictFiles() const {
+  for (const auto& file : std::filesystem::recursive_directory_iterator(folder_.path())) {
+    const Descriptor opened(open(file.path().c_str(), O_RDONLY | O_CLOEXEC));
+    posix_fadvise(opened.get(), 0, 0, POSIX_FADV_DONTNEED);
+  }
 }
 
 std::filesystem::path Server::LogOf(const Member& member) const {

@@ -28,6 +28,8 @@ struct Deployment {
   std::size_t members = 1;
   // Clients use TLS, and log in.
   bool secure = false;
+  // Beyond those that every server gets.
+  std::vector<std::string> flags;
 };
 
 // A lone server or a cluster, with new data folders and free loopback ports. If a failure destroys
@@ -52,6 +54,9 @@ class Server {
   // Of all members together.
   double CpuSeconds() const;
   double PeakResidentBytes() const;
+  double DiskBytes() const;
+  // Drops their files from the page cache.
+  void EvictFiles() const;
 
  private:
   struct Member {
@@ -66,6 +71,7 @@ class Server {
   void PrintLogTails() const;
 
   Program program_;
+  std::vector<std::string> flags_;
   ScratchFolder folder_;
   std::optional<Certificate> certificate_;
   std::string token_;

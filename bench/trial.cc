@@ -3,28 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/connection.h"
+#include "bench/errand.h"
 #include "bench/setup.h"
 #include "etcd/kv.pb.h"
 
 namespace watchkv::bench {
-namespace {
-
-class SingleCall : public Call {
- public:
-  SingleCall(std::string_view method, Message& reply) : Call(method, kUnary), reply_(reply) {}
-
-  bool finished() const { return finished_; }
-
- private:
-  void OnReply(std::string_view reply) override { Parse(reply, reply_); }
-  void OnFinish() override { finished_ = true; }
-
-  Message& reply_;
-  bool finished_ = false;
-};
-
-}  // namespace
 
 std::uint32_t Settings::Scaled(std::uint32_t count) const { return std::ceil(count * scale); }
 
@@ -55,11 +38,7 @@ Trial::Trial(const Settings& settings, std::uint32_t keys, std::size_t value_byt
 
 void Trial::Invoke(std::string_view method, const Message& request, Message& reply,
                    std::size_t member) {
-  SingleCall call(method, reply);
-  Connection connection(loop, server.address(member));
-  call.Send(request);
-  connection.Start(call);
-  loop.RunUntil([&] { return call.finished(); });
+  Errand(*this, method, request, reply, member).Await();
 }
 
 void Trial::CheckTotals() {

@@ -4,40 +4,11 @@
 namespace watchkv::bench {
 namespace {
 
-// A random page of a listing. Its count covers all keys from there to the end of the prefix.
-class Pages : public Load {
- public:
-  Pages(Trial& trial, Shape shape, std::uint32_t page_keys)
-      : Load(trial, kRangeMethod, shape), page_keys_(page_keys), first_keys_(shape.in_flight) {
-    request_.set_range_end(PrefixEnd(Dataset::kPrefix));
-    request_.set_limit(page_keys_);
-  }
-
- private:
-  const Message& MakeRequest(std::size_t slot) override {
-    first_keys_[slot] = trial_.dataset.RandomBelow(trial_.dataset.keys() / page_keys_) * page_keys_;
-    trial_.dataset.MakeKey(first_keys_[slot], *request_.mutable_key());
-    return request_;
-  }
-
-  void CheckReply(std::size_t slot, std::string_view reply) override {
-    Parse(reply, reply_);
-    std::uint32_t key = first_keys_[slot];
-    CheckPageSize(reply_, page_keys_, trial_.dataset.keys() - key);
-    for (const mvccpb::KeyValue& kv : reply_.kvs()) CheckNewest(trial_, key++, kv);
-  }
-
-  std::uint32_t page_keys_;
-  std::vector<std::uint32_t> first_keys_;
-  etcdserverpb::RangeRequest request_;
-  etcdserverpb::RangeResponse reply_;
-};
-
-template <typename Reads, typename... Arguments>
+template <typename Kind, typename... Arguments>
 Result MeasureReads(const Settings& settings, Shape shape, Arguments... arguments) {
   Trial trial(settings, settings.keys(), 256);
   Fill(trial);
-  return Reads(trial, shape, arguments...).Measure();
+  return Kind(trial, shape, arguments...).Measure();
 }
 
 }  // namespace

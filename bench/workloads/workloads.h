@@ -42,6 +42,9 @@ std::vector<Workload> CrowdWorkloads();
 std::vector<Workload> PayloadWorkloads();
 std::vector<Workload> ClientWorkloads();
 std::vector<Workload> CliWorkloads();
+std::vector<Workload> LargeStoreWorkloads();
+std::vector<Workload> HugeStoreWorkloads();
+std::vector<Workload> LongRunWorkloads();
 
 inline std::vector<Workload> Join(std::initializer_list<std::vector<Workload>> families) {
   std::vector<Workload> all;
@@ -64,14 +67,13 @@ inline std::vector<Workload> WideWorkloads() {
       PayloadWorkloads(),
       ClientWorkloads(),
       CliWorkloads(),
+      LargeStoreWorkloads(),
   });
 }
 
 // Those that take minutes each, and so run only by their own names.
 inline std::vector<Workload> LongWorkloads() {
-  return Join({
-      // One family to a line.
-  });
+  return Join({HugeStoreWorkloads(), LongRunWorkloads()});
 }
 
 }  // namespace watchkv::bench
