@@ -80,6 +80,8 @@ absl::Status File::Sync() {
   return absl::InternalError(Failure("sync", path_).message());
 }
 
+void File::BypassCache() { fcntl(descriptor_, F_SETFL, O_DIRECT); }
+
 void File::StartWriteBack(std::uint64_t offset, std::uint64_t size) {
   sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
                   SYNC_FILE_RANGE_WRITE);

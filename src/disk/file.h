@@ -32,6 +32,9 @@ class File {
   // Makes the contents durable; for a folder, its list of names. Never kResourceExhausted: after a
   // failure the kernel forgets what was unwritten, so that a second try would succeed for nothing.
   absl::Status Sync();
+  // From here on, writes must be of whole, aligned blocks. A file system may decline, at no cost
+  // but speed.
+  void BypassCache();
   // Does not wait. A failure shows in Sync.
   void StartWriteBack(std::uint64_t offset, std::uint64_t size);
   // Held until the file is closed. False if another process has it.

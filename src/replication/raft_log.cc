@@ -15,9 +15,6 @@ namespace {
 
 using disk::Damaged;
 
-// When a small frame has to grow the file, it grows it by this much in zeros too.
-constexpr std::size_t kGrowthBytes = 256 << 10;
-
 Result<internal::LogFrame> DecodeFrame(std::string_view payload) {
   internal::LogFrame frame;
   if (!frame.ParseFromArray(payload.data(), static_cast<int>(payload.size()))) {
@@ -37,7 +34,7 @@ std::uint64_t RaftLog::SegmentBytes() {
 Result<RaftLog> RaftLog::Open(const disk::Path& folder, Replay replay,
                               std::uint64_t segment_bytes) {
   RaftLog log(folder, segment_bytes);
-  WATCHKV_RETURN_IF_ERROR(log.Load(replay, O_RDWR));
+  WATCHKV_RETURN_IF_ERROR(log.Load(replay));
   if (log.end_.torn) {
     LogWarning("dropped a half-written batch from the end of the log file " +
                Quoted(log.PathOf(log.segments_.back().name).native()));
@@ -53,16 +50,16 @@ RaftLog::~RaftLog() {
 
 Result<RaftLog::Survey> RaftLog::Inspect(const disk::Path& folder, Replay replay) {
   RaftLog log(folder, 0);
-  WATCHKV_RETURN_IF_ERROR(log.Load(replay, O_RDONLY));
+  WATCHKV_RETURN_IF_ERROR(log.Load(replay));
   return Survey{log.segments_.size(), log.end_.torn};
 }
 
-absl::Status RaftLog::Load(Replay replay, int flags) {
+absl::Status RaftLog::Load(Replay replay) {
   if (disk::IsMissing(folder_)) return Damaged(folder_, "it is missing");
   WATCHKV_ASSIGN_OR_RETURN(const auto names, disk::ListFolder(folder_));
   for (const std::string& text : names) {
     if (const auto name = SegmentName::Parse(text)) {
-      WATCHKV_RETURN_IF_ERROR(Recover(*name, replay, flags));
+      WATCHKV_RETURN_IF_ERROR(Recover(*name, replay));
     }
   }
   WATCHKV_ASSIGN_OR_RETURN(const auto mark, disk::Mark::Read(MarkPath(folder_)));
@@ -82,11 +79,13 @@ absl::Status RaftLog::CheckEnd(const disk::Mark::Numbers& mark) const {
 absl::Status RaftLog::SettleEnd() {
   // A killed process may have left its last frame, or its last file's name, only in the kernel.
   // If that frame's sync failed, the kernel even takes it for written, so it is written again.
-  if (file_) {
+  if (!segments_.empty()) {
+    WATCHKV_ASSIGN_OR_RETURN(const disk::File file,
+                             disk::File::Open(PathOf(segments_.back().name), O_RDONLY));
     WATCHKV_ASSIGN_OR_RETURN(const std::string last,
-                             file_->ReadAt(last_offset_, end_.offset - last_offset_));
-    WATCHKV_RETURN_IF_ERROR(file_->WriteAt(last_offset_, last));
-    WATCHKV_RETURN_IF_ERROR(file_->Sync());
+                             file.ReadAt(last_offset_, end_.offset - last_offset_));
+    WATCHKV_RETURN_IF_ERROR(OpenNewest(last_offset_));
+    WATCHKV_RETURN_IF_ERROR(newest_->Append(last));
     marked_ = segments_.back().name;
   }
   WATCHKV_ASSIGN_OR_RETURN(disk::Mark mark, disk::Mark::Open(MarkPath(folder_)));
@@ -99,16 +98,16 @@ absl::Status RaftLog::WriteMark() {
   return mark_->Write({next_frame_, marked_.first_frame, marked_.salt});
 }
 
-absl::Status RaftLog::Recover(const SegmentName& name, Replay replay, int flags) {
+absl::Status RaftLog::Recover(const SegmentName& name, Replay replay) {
   if (!segments_.empty() && name.first_frame != next_frame_) {
     return Damaged(PathOf(segments_.back().name),
                    "its end is damaged, or the next file is missing");
   }
   next_frame_ = name.first_frame;
   segments_.push_back({name});
-  WATCHKV_RETURN_IF_ERROR(OpenNewest(flags));
+  WATCHKV_ASSIGN_OR_RETURN(const disk::File file, disk::File::Open(PathOf(name), O_RDONLY));
   last_offset_ = 0;
-  WATCHKV_ASSIGN_OR_RETURN(const std::string bytes, file_->ReadAll());
+  WATCHKV_ASSIGN_OR_RETURN(const std::string bytes, file.ReadAll());
   const auto end = ReadFrames(bytes, name.salt, [&](std::string_view payload) {
     WATCHKV_ASSIGN_OR_RETURN(internal::LogFrame frame, DecodeFrame(payload));
     Count(frame);
@@ -121,22 +120,15 @@ absl::Status RaftLog::Recover(const SegmentName& name, Replay replay, int flags)
 }
 
 Result<RaftLog::Place> RaftLog::Append(const internal::LogFrame& frame) {
-  if (!file_ || end_.offset >= segment_bytes_) WATCHKV_RETURN_IF_ERROR(StartSegment());
+  if (!newest_ || end_.offset >= segment_bytes_) WATCHKV_RETURN_IF_ERROR(StartSegment());
   buffer_.assign(kFrameHeaderBytes, '\0');
   frame.AppendToString(&buffer_);
   SealFrame(buffer_, segments_.back().name.salt, end_.offset);
-  const std::uint64_t frame_end = end_.offset + buffer_.size();
-  if (frame_end > file_bytes_ && buffer_.size() < kGrowthBytes / 4) {
-    buffer_.append(std::min<std::uint64_t>(kGrowthBytes, segment_bytes_), '\0');
-  }
   // The mark is not synced, so a power cut may leave an earlier one. That is still true.
   WATCHKV_RETURN_IF_ERROR(WriteMark());
-  WATCHKV_RETURN_IF_ERROR(
-      disk::WhenThereIsRoom([this] { return file_->WriteAt(end_.offset, buffer_); }));
-  WATCHKV_RETURN_IF_ERROR(file_->Sync());
-  file_bytes_ = std::max(file_bytes_, end_.offset + buffer_.size());
+  WATCHKV_RETURN_IF_ERROR(newest_->Append(buffer_));
   const Place place{segments_.back().name.first_frame, end_.offset};
-  end_ = {frame_end};
+  end_ = {end_.offset + buffer_.size()};
   Count(frame);
   return place;
 }
@@ -163,16 +155,16 @@ absl::Status RaftLog::StartSegment() {
   }
   segments_.push_back({name});
   end_ = {};
-  WATCHKV_RETURN_IF_ERROR(OpenNewest(O_RDWR | O_CREAT));
+  WATCHKV_RETURN_IF_ERROR(OpenNewest(0));
   if (!reuse) WATCHKV_RETURN_IF_ERROR(disk::SyncFolder(folder_));
   marked_ = name;
   WATCHKV_RETURN_IF_ERROR(WriteMark());
   return mark_->Sync();
 }
 
-absl::Status RaftLog::OpenNewest(int flags) {
-  WATCHKV_ASSIGN_OR_RETURN(file_, disk::OpenWhenThereIsRoom(PathOf(segments_.back().name), flags));
-  WATCHKV_ASSIGN_OR_RETURN(file_bytes_, file_->Size());
+absl::Status RaftLog::OpenNewest(std::uint64_t offset) {
+  WATCHKV_ASSIGN_OR_RETURN(
+      newest_, disk::Appender::Open(PathOf(segments_.back().name), offset, segment_bytes_));
   return absl::OkStatus();
 }
 

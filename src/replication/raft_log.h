@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "disk/appender.h"
 #include "disk/mark.h"
 #include "internal/storage.pb.h"
 #include "replication/segment.h"
@@ -11,9 +12,8 @@
 namespace watchkv::replication {
 
 // Raft's entries, term and vote on disk: the only thing that a write waits to have synced.
-// Files are overwritten rather than grown where possible, since a sync that changes no metadata
-// is quicker. For one thread. After any failure, it must not be written again.
-// On a full disk, writes wait as disk/room.h says.
+// Its files are reused, so that they seldom grow. For one thread. After any failure, it must not be
+// written again. On a full disk, writes wait as disk/room.h says.
 class RaftLog {
  public:
   // 16 MiB, unless WATCHKV_TEST_LOG_FILE_BYTES is set so that a short test gets many files.
@@ -65,9 +65,9 @@ class RaftLog {
       : folder_(std::move(folder)), segment_bytes_(segment_bytes) {}
 
   disk::Path PathOf(const SegmentName& name) const { return folder_ / name.ToString(); }
-  absl::Status OpenNewest(int flags);
-  absl::Status Load(Replay replay, int flags);
-  absl::Status Recover(const SegmentName& name, Replay replay, int flags);
+  absl::Status OpenNewest(std::uint64_t offset);
+  absl::Status Load(Replay replay);
+  absl::Status Recover(const SegmentName& name, Replay replay);
   absl::Status CheckEnd(const disk::Mark::Numbers& mark) const;
   absl::Status SettleEnd();
   absl::Status WriteMark();
@@ -83,9 +83,7 @@ class RaftLog {
   std::unique_ptr<disk::Mark> mark_;
   // The newest segment whose name is durable.
   SegmentName marked_;
-  // Of the newest segment.
-  std::optional<disk::File> file_;
-  std::uint64_t file_bytes_ = 0;
+  std::optional<disk::Appender> newest_;
   SegmentEnd end_;
   // Where the last frame that was replayed begins.
   std::uint64_t last_offset_ = 0;
