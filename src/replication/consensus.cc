@@ -247,7 +247,9 @@ void Consensus::AnnounceStored() {
   message.mutable_stored()->set_index(announced_stored_ = log_.synced());
   message.mutable_stored()->set_term(term());
   for (const Member& member : membership().members()) {
-    if (Votes(member) && member.id() != id_) outgoing_.emplace_back(member.id(), message);
+    if (!Votes(member) || member.id() == id_) continue;
+    outgoing_.emplace_back(member.id(), message);
+    followers_.SpareCommit(member.id(), announced_stored_);
   }
 }
 
@@ -268,6 +270,7 @@ Result<const Entry*> Consensus::TakeCommitted() {
     memberships_.erase(memberships_.begin());
     memberships_.at(index).set_index(index);
     TellCommittedMembership(index);
+    if (!leading_) CommitWhatBothStore();
   }
   return log_.Load(index);
 }

@@ -72,6 +72,10 @@ void Followers::Hear(MemberId from, const PeerMessage::Appended& appended) {
   follower->sent = std::max(follower->sent.value_or(0), follower->match);
 }
 
+void Followers::SpareCommit(MemberId to, Index index) {
+  if (Follower* follower = Find(to)) follower->told_commit = std::max(follower->told_commit, index);
+}
+
 void Followers::LoseContact(MemberId peer) {
   if (Follower* follower = Find(peer)) {
     follower->heard_at.reset();

@@ -42,6 +42,8 @@ class Followers {
   void WantCheckpoint(MemberId to, Index applied);
   void EndCheckpoint(MemberId to, bool delivered);
   void Hear(MemberId from, const PeerMessage::Appended& appended);
+  // It can tell by itself when the entries up to `index` are committed.
+  void SpareCommit(MemberId to, Index index);
   void LoseContact(MemberId peer);
   bool IsInContact(MemberId peer) const;
 
