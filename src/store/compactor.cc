@@ -1,5 +1,6 @@
 #include "store/compactor.h"
 
+#include <algorithm>
 #include <span>
 
 #include "base/log.h"
@@ -7,6 +8,8 @@
 
 namespace watchkv::store {
 namespace {
+
+constexpr std::size_t kRemovedTogether = 1 << 20;
 
 // How many of the entry's oldest versions nobody can ask for. The version before a change at
 // `compacted` stays, because a watch from there may want it as the previous value.
@@ -18,9 +21,7 @@ std::size_t CountObsolete(const KeyEntry& entry, Revision compacted) {
 }  // namespace
 
 Compactor::Compactor(Core& core)
-    : core_(core),
-
-      thread_(StartThread("compactor", [this] { Run(); })) {}
+    : core_(core), thread_(StartThread("compactor", [this] { Run(); })) {}
 
 Compactor::~Compactor() {
   stopping_ = true;
@@ -59,22 +60,28 @@ void Compactor::Run() {
 absl::Status Compactor::Sweep(Revision compacted) {
   if (compacted <= swept_) return absl::OkStatus();
   core_.window.AwaitReadersBefore(compacted);
-  disk::Batch batch(core_.database);
   KeyRange rest;
   std::vector<ChangeId> dropped;
-  for (bool more = true; more; dropped.clear()) {
+  for (bool more = true; more;) {
     if (stopping_) return Refuse(Refusal::kStopping);
     more = SweepSlice(rest, compacted, dropped);
-    // In this order, a key's puts leave the disk no later than its deletion. Small batches keep
-    // the writer from queueing behind us.
-    for (std::size_t done = 1; done <= dropped.size(); ++done) {
-      ChangeLog::Remove(batch, dropped[done - 1]);
-      if (done % kSliceEntries == 0 || done == dropped.size()) {
-        WATCHKV_RETURN_IF_ERROR(batch.Write());
-      }
-    }
+    if (more && dropped.size() < kRemovedTogether) continue;
+    WATCHKV_RETURN_IF_ERROR(Remove(dropped));
+    dropped.clear();
   }
   swept_ = compacted;
+  return absl::OkStatus();
+}
+
+absl::Status Compactor::Remove(std::vector<ChangeId>& ids) {
+  // In this order RocksDB takes them quickest, and a key's puts leave the disk no later than its
+  // deletion. Small batches keep the writer from queueing behind us.
+  std::ranges::sort(ids);
+  disk::Batch batch(core_.database);
+  for (std::size_t done = 1; done <= ids.size(); ++done) {
+    ChangeLog::Remove(batch, ids[done - 1]);
+    if (done % kSliceEntries == 0 || done == ids.size()) WATCHKV_RETURN_IF_ERROR(batch.Write());
+  }
   return absl::OkStatus();
 }
 
@@ -83,6 +90,7 @@ bool Compactor::SweepSlice(KeyRange& rest, Revision compacted, std::vector<Chang
   std::vector<const KeyEntry*> gone;
   const KeyEntry* last = nullptr;
   std::size_t visited = 0;
+  const std::size_t enough = dropped.size() + kSliceEntries * 8;
   const auto sweep = [&](KeyEntry& entry) {
     KeyEntry::Versions& versions = entry.versions;
     const std::span obsolete(versions.data(), CountObsolete(entry, compacted));
@@ -101,7 +109,7 @@ bool Compactor::SweepSlice(KeyRange& rest, Revision compacted, std::vector<Chang
       versions.shrink_to_fit();
     }
     last = &entry;
-    return ++visited < kSliceEntries && dropped.size() < kSliceEntries * 8;
+    return ++visited < kSliceEntries && dropped.size() < enough;
   };
 
   const std::lock_guard lock(core_.lock);

@@ -34,6 +34,7 @@ class Compactor {
   absl::Status Sweep(Revision compacted);
   // Takes one slice off `rest` and out of the index. Returns whether more is left.
   bool SweepSlice(KeyRange& rest, Revision compacted, std::vector<ChangeId>& dropped);
+  absl::Status Remove(std::vector<ChangeId>& ids);
   absl::Status GiveSpaceBack(Reclaim reclaim);
 
   Core& core_;

@@ -183,7 +183,10 @@ std::optional<std::vector<ChangeId>> Reader::FindFewChanges(const ChangeScan& sc
 
 Reader::Pick Reader::PickVersion(const KeyEntry& entry, const Version& version, bool values) {
   Pick pick{.id = version.id(), .newest = &version == &entry.versions.back()};
-  if (!pick.newest) return pick;
+  if (!pick.newest) {
+    if (values) RecordCache::Use(entry);
+    return pick;
+  }
   if (entry.cached) {
     pick.record = RecordCache::Use(entry);
   } else if (!values) {

@@ -25,10 +25,19 @@ class RecordCache {
   // Sets the entry's record, which may be null, and returns the one it had.
   Record Replace(KeyEntry& entry, Record record);
 
-  std::size_t bytes() const { return bytes_; }
+  // While it is, even a record that nobody may ever ask for is worth keeping.
+  bool IsLight() const { return bytes_ < kLightBytes; }
+  // Of a new version. A large one needs a sign that somebody reads the key, as a watcher of
+  // previous values does.
+  bool Welcomes(const KeyEntry& entry, const Record& written) const {
+    return written.size() < kLargeRecordBytes || IsLight() || entry.cached || entry.recently_used;
+  }
   bool HasRoomFor(std::size_t bytes) const { return bytes_ + bytes <= budget_bytes_; }
 
  private:
+  static constexpr std::size_t kLightBytes = 64 << 20;
+  static constexpr std::size_t kLargeRecordBytes = 8 << 10;
+
   Record Set(KeyEntry& entry, Record record);
 
   const std::size_t budget_bytes_;

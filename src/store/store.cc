@@ -5,31 +5,16 @@
 #include "disk/meta.h"
 #include "internal/storage.pb.h"
 #include "store/core.h"
+#include "store/loader.h"
 
 namespace watchkv::store {
-namespace {
-
-// A small store starts with everything cached. A large one starts sooner, and caches what is read.
-constexpr std::size_t kWarmBytes = 64 << 20;
-
-}  // namespace
 
 Result<Store::Loaded> Store::Load(disk::Database& database, std::size_t cache_bytes) {
   auto core = std::make_shared<Core>(database, cache_bytes);
   WATCHKV_ASSIGN_OR_RETURN(const auto stored, disk::GetMeta<internal::RevisionWindow>(database));
   if (stored.current() != 0) core->window.Publish({stored.current(), stored.compacted()});
 
-  WATCHKV_RETURN_IF_ERROR(core->log.Scan({}, [&](const ChangeLog::Row& row) {
-    const std::string_view encoded = row.record;
-    const Fields fields = Fields::Parse(encoded);
-    core->index.Update(fields.key, [&](KeyEntry& entry) {
-      core->AddVersion(entry, row.id, fields, encoded.size());
-      const bool keep = !fields.deleted() && core->cache.bytes() < kWarmBytes &&
-                        core->cache.HasRoomFor(encoded.size());
-      core->cache.Replace(entry, keep ? Record::FromEncoded(encoded) : Record());
-    });
-    return true;
-  }));
+  WATCHKV_RETURN_IF_ERROR(LoadIndex(*core));
   const std::uint64_t retained = core->usage.retained_bytes;
   core->usage.wasted_bytes = std::max(core->log.FileBytes(), retained) - retained;
   return core;

@@ -1,11 +1,25 @@
 #include "store/writer.h"
 
 #include "base/check.h"
+#include "base/worker_pool.h"
 #include "disk/meta.h"
 #include "internal/storage.pb.h"
 #include "store/core.h"
 
 namespace watchkv::store {
+namespace {
+
+// Its last user is often a network thread, which must not spend long on freeing it.
+std::shared_ptr<const ChangeBatch> Share(ChangeBatch batch) {
+  constexpr std::size_t kManyChanges = 20'000;
+  if (batch.changes.size() < kManyChanges) return std::make_shared<ChangeBatch>(std::move(batch));
+  // Never destroyed, since a batch may outlive its store.
+  static WorkerPool& freer = *new WorkerPool("freer", 1);
+  return {new ChangeBatch(std::move(batch)),
+          [](const ChangeBatch* unused) { freer.Submit([unused] { delete unused; }); }};
+}
+
+}  // namespace
 
 Writer::Writer(Core& core) : core_(core), reader_(core, core.window.Get(), pending_.changes) {}
 
@@ -34,7 +48,8 @@ void Writer::Add(Fields fields, bool deleted) {
     }
     change.record = Record(fields);
     core_.AddVersion(entry, change.id, fields, change.record.size());
-    change.previous = core_.cache.Replace(entry, deleted ? Record() : change.record);
+    const bool keep = !deleted && core_.cache.Welcomes(entry, change.record);
+    change.previous = core_.cache.Replace(entry, keep ? change.record : Record());
   });
   pending_.bytes += sizeof(Change) + change.record.size() + change.previous.size();
 }
@@ -69,7 +84,7 @@ Result<std::shared_ptr<const ChangeBatch>> Writer::Commit(disk::Batch& batch) {
   disk::PutMeta(batch, stored);
   WATCHKV_RETURN_IF_ERROR(batch.Write());
   core_.window.Publish(pending_.window);
-  return std::make_shared<const ChangeBatch>(std::exchange(pending_, {}));
+  return Share(std::exchange(pending_, {}));
 }
 
 }  // namespace watchkv::store
