@@ -20,7 +20,8 @@ Account::~Account() {
 void Account::Publish() {
   const std::size_t before = published_bytes_;
   const std::size_t now = InSteps(buffered_bytes_);
-  if (before == 0 || returned_bytes_ >= before / 8) {
+  // One that held a trifle for long must not be taken for stalled when a large reply joins it.
+  if (now >= 8 * before || returned_bytes_ >= before / 8) {
     headway_at_ = Clock::now();
     returned_bytes_ = 0;
   }

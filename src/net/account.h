@@ -70,7 +70,7 @@ class Account {
   // The budget reads these from any thread.
   std::atomic<std::size_t> published_bytes_ = 0;
   std::atomic<std::size_t> kept_bytes_ = 0;
-  // When it last held nothing, or had given back an eighth of what it held.
+  // When it last held next to nothing, or had given back an eighth of what it held.
   std::atomic<Clock::time_point> headway_at_ = Clock::now();
   std::atomic<Clock::time_point> heard_at_ = Clock::now();
   // Under the budget's lock.
