@@ -5,6 +5,7 @@ import codecs
 import dataclasses
 import json
 import random
+import re
 import shutil
 import socket
 import ssl
@@ -231,7 +232,8 @@ def test_plain_text_is_told_that_the_port_speaks_tls(serve):
     with socket.create_connection(("127.0.0.1", server.port), TIMEOUT) as wire:
         wire.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
         assert b"use https://" in wire.recv(1000)
-    wait_until(lambda: "from 127.0.0.1: TLS: the other side does not" in server.log(), "the log")
+    logged = r"from 127\.0\.0\.1:\d+: TLS: the other side does not"
+    wait_until(lambda: re.search(logged, server.log()), "the log")
 
 
 def test_under_tls_any_host_name_is_served_but_other_origins_are_not(serve, ca):
