@@ -154,9 +154,10 @@ TEST(Guards, AQuietClustersWritesDoNotWaitForAHeartbeat) {
 
 TEST(Guards, LeadershipMovesUnderLoad) {
   ExpectNeeded(Guard::kDrainBeforeTransfer, 3, [](Scene& scene) {
-    scene.cluster.conditions = {.full_percent = 70, .lag_ms = 3};
-    for (int round = 0; round < 20; ++round) {
-      for (int i = 0; i < 30; ++i) {
+    for (int round = 0; round < 40; ++round) {
+      // The defect shows only when the target's answer finds it behind, which takes luck.
+      scene.cluster.conditions = {.full_percent = 60 + round % 4 * 10, .lag_ms = 1 + round % 5};
+      for (int i = 0; i < 15; ++i) {
         scene.leader->Put("key");
         scene.cluster.RunFor(1);
       }
