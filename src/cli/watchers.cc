@@ -176,8 +176,9 @@ absl::Status AddSessionsAndObservers(const Client& client, const InspectOptions&
   if (!sessions.ok()) return sessions.status();
   audience.sessions = *std::move(sessions);
   absl::StatusOr<std::vector<ObserverInfo>> observers = client.ListObservers(options.key);
-  if (observers.ok()) audience.observers = *std::move(observers);
-  return observers.status();
+  if (!observers.ok()) return observers.status();
+  audience.observers = *std::move(observers);
+  return absl::OkStatus();
 }
 
 }  // namespace
