@@ -8,14 +8,11 @@
 #include "state/policy.h"
 
 namespace watchkv::api {
-namespace {
 
 absl::Status TooMany(std::string_view what, std::size_t limit) {
   return absl::ResourceExhaustedError(
       fmt::format("watchkv: too many {}: the limit is {}", what, limit));
 }
-
-}  // namespace
 
 absl::Status ForClient(const absl::Status& status) {
   const auto refusal = RefusalOf(status);

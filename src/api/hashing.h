@@ -1,8 +1,7 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include "api/context.h"
+#include "api/errors.h"
 #include "api/while_open.h"
 #include "net/call.h"
 
@@ -16,8 +15,7 @@ template <typename Value>
 void RunHasher(Context& context, net::Call& call, absl::AnyInvocable<Result<Value>()> job,
                absl::AnyInvocable<void(Result<Value>)> done) {
   if (context.waiting_hashes >= kMaxWaitingHashes) {
-    return done(absl::ResourceExhaustedError(fmt::format(
-        "watchkv: too many passwords wait to be checked: the limit is {}", kMaxWaitingHashes)));
+    return done(TooMany("passwords wait to be checked", kMaxWaitingHashes));
   }
   ++context.waiting_hashes;
   context.hashers.Submit([&context, weak = call.weak_from_this(), job = std::move(job),

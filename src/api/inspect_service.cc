@@ -1,8 +1,7 @@
 // watchkv.v1's Inspect service.
-#include <fmt/core.h>
-
 #include <functional>
 
+#include "api/errors.h"
 #include "api/events.h"
 #include "api/handler.h"
 #include "api/methods.h"
@@ -69,9 +68,7 @@ class ListingHandler : public SingleRequestHandler<Request> {
     const Result<std::uint32_t> limit = kListingLimit.Resolve(request.limit());
     if (!limit.ok()) return this->Fail(limit.status());
     if (context.listings >= kMaxListings) {
-      return this->Fail(absl::ResourceExhaustedError(fmt::format(
-          "watchkv: too many listings of watchers or sessions are under way: the limit is {}",
-          kMaxListings)));
+      return this->Fail(TooMany("listings of watchers or sessions are under way", kMaxListings));
     }
     auto answer = this->FromAnyThread(
         [this, request, era = this->gate().era()](Result<std::string> response) {

@@ -1,8 +1,7 @@
 // etcd's Maintenance.Snapshot.
-#include <fmt/core.h>
-
 #include <atomic>
 
+#include "api/errors.h"
 #include "api/handler.h"
 #include "api/methods.h"
 #include "backup/dump.h"
@@ -35,10 +34,7 @@ class SnapshotHandler final : public SingleRequestHandler<etcdserverpb::Snapshot
 
   void OnRequest(etcdserverpb::SnapshotRequest, std::string_view) override {
     counted_ = true;
-    if (++under_way > kMostAtOnce) {
-      return End(absl::ResourceExhaustedError(
-          fmt::format("watchkv: too many snapshots under way: the limit is {}", kMostAtOnce)));
-    }
+    if (++under_way > kMostAtOnce) return End(TooMany("snapshots under way", kMostAtOnce));
     using Begun = Result<std::shared_ptr<backup::Dump>>;
     OffThread(
         [&context = context_, store_id = context_.store_id()]() -> Begun {

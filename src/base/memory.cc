@@ -39,13 +39,18 @@ std::uint64_t MemoryLimitBytes() {
   return std::min(bytes, stated_cap);
 }
 
-void ReturnFreedMemoryIfShort() {
-  static const std::uint64_t most_pages = MemoryLimitBytes() / 2 / sysconf(_SC_PAGESIZE);
+std::optional<MemoryUse> MeasureMemoryUse() {
   std::uint64_t mapped_pages = 0;
   std::uint64_t resident_pages = 0;
-  // With no descriptor to spare, it cannot be known.
-  const bool known = !(std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages).fail();
-  if (mallctl == nullptr || (known && resident_pages < most_pages)) return;
+  if (!(std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages)) return std::nullopt;
+  const std::uint64_t page_bytes = sysconf(_SC_PAGESIZE);
+  return MemoryUse{mapped_pages * page_bytes, resident_pages * page_bytes};
+}
+
+void ReturnFreedMemoryIfShort() {
+  static const std::uint64_t most_bytes = MemoryLimitBytes() / 2;
+  const std::optional<MemoryUse> use = MeasureMemoryUse();
+  if (mallctl == nullptr || (use && use->resident_bytes < most_bytes)) return;
   // 4096 stands for all arenas.
   mallctl("arena.4096.purge", nullptr, nullptr, nullptr, 0);
 }

@@ -1,11 +1,11 @@
 #include "metrics/process.h"
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <ctime>
 #include <filesystem>
-#include <fstream>
+
+#include "base/memory.h"
 
 namespace watchkv::metrics {
 namespace {
@@ -31,12 +31,9 @@ void WriteProcess(Page& page) {
            static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
   page.Add("process_start_time_seconds", kGauge, "When the process began, in Unix time.",
            start_time);
-  std::int64_t mapped = 0;
-  std::int64_t resident = 0;
-  if (std::ifstream("/proc/self/statm") >> mapped >> resident) {
-    const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);
-    page.Add("process_virtual_memory_bytes", kGauge, "Mapped memory.", mapped * page_bytes);
-    page.Add("process_resident_memory_bytes", kGauge, "Resident memory.", resident * page_bytes);
+  if (const auto memory = MeasureMemoryUse()) {
+    page.Add("process_virtual_memory_bytes", kGauge, "Mapped memory.", memory->mapped_bytes);
+    page.Add("process_resident_memory_bytes", kGauge, "Resident memory.", memory->resident_bytes);
     page.Add("process_open_fds", kGauge, "Open file descriptors.", CountOpenFiles());
   }
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {

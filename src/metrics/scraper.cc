@@ -1,5 +1,6 @@
 #include "metrics/scraper.h"
 
+#include "api/errors.h"
 #include "metrics/process.h"
 #include "metrics/sections.h"
 
@@ -21,9 +22,7 @@ struct Scraper::Round {
 void Scraper::Scrape(net::EventLoop& loop, bool with_observers, OnPage done) const {
   if (++under_way_ > kMaxScrapesUnderWay) {
     --under_way_;
-    return done(
-        absl::ResourceExhaustedError("watchkv: too many scrapes are under way: the limit is " +
-                                     std::to_string(kMaxScrapesUnderWay)));
+    return done(api::TooMany("scrapes are under way", kMaxScrapesUnderWay));
   }
   auto round = std::make_unique<Round>(loop, with_observers, std::move(done));
   watch::TakeCensus(

@@ -1,10 +1,11 @@
 // The member, its store, and those who watch it.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
-#include "disk/room.h"
 #include "metrics/sections.h"
+#include "node/space_monitor.h"
 
 namespace watchkv::metrics {
 namespace {
@@ -37,10 +38,10 @@ void WriteMember(Page& page, const api::Context& context,
            "Times that this member was so far behind that a leader replaced its store.",
            context.replica.stats().checkpoints_installed.value());
   page.Begin("watchkv_alarm", kGauge, "Whether an alarm is active.");
+  const std::vector<internal::Alarm> alarms = node::ActiveAlarms(context.replica);
   for (const auto type : {etcdserverpb::NOSPACE, etcdserverpb::CORRUPT}) {
-    const bool unlogged = type == etcdserverpb::NOSPACE && disk::IsFull();
-    page.Sample(Label("type", AlarmType_Name(type)),
-                unlogged || context.replica.alarms().Has(type));
+    const auto is_of_type = [type](const auto& alarm) { return alarm.member().alarm() == type; };
+    page.Sample(Label("type", AlarmType_Name(type)), std::ranges::any_of(alarms, is_of_type));
   }
 }
 

@@ -34,13 +34,10 @@ absl::Status Peering::Listen() {
 }
 
 Result<node::Founding> Peering::Found() {
-  // Without a flag of their own, the peer URLs are what the list says.
-  const bool listed_only =
-      addresses_.advertised_to_peers.empty() && !config_.initial_cluster.empty();
   WATCHKV_ASSIGN_OR_RETURN(
       const auto cluster,
       node::InitialCluster::Parse(config_.initial_cluster, config_.name,
-                                  TextsOf(listed_only ? Urls() : addresses_.peer_urls()),
+                                  TextsOf(urls_are_only_listed() ? Urls() : addresses_.peer_urls()),
                                   config_.initial_cluster_token));
   if (cluster.founders.size() > 1 && listeners_.empty()) return NeedsPeerPort();
   if (config_.force_new_cluster) {
@@ -71,9 +68,7 @@ Result<node::Node::Options> Peering::NodeOptions(const replication::Membership& 
   for (const std::string& url : TextsOf(addresses_.client_urls()))
     options.self.add_client_urls(url);
   // Nobody relies on a lone member's address yet, so the flags may still change it.
-  const bool listed_only =
-      !config_.initial_cluster.empty() && addresses_.advertised_to_peers.empty();
-  if (alone && !listeners_.empty() && !listed_only) {
+  if (alone && !listeners_.empty() && !urls_are_only_listed()) {
     for (const std::string& url : TextsOf(addresses_.peer_urls())) options.self.add_peer_urls(url);
   }
   return options;

@@ -22,6 +22,11 @@ class Peering {
   net::EventLoop& loop() { return loop_; }
 
  private:
+  // Without a flag of their own, the peer URLs are what --initial-cluster says.
+  bool urls_are_only_listed() const {
+    return addresses_.advertised_to_peers.empty() && !config_.initial_cluster.empty();
+  }
+
   const Config& config_;
   Addresses& addresses_;
   Security& security_;
