@@ -23,6 +23,13 @@ absl::Status Failure(std::string_view action, const Path& path,
 
 Path ParentOf(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
+// A file system may accept O_DIRECT, and then refuse writes that are not in its own, larger blocks.
+// False, with errno as it was, if the file does not bypass the cache.
+bool UseCacheAgain(int descriptor) {
+  const int flags = fcntl(descriptor, F_GETFL);
+  return (flags & O_DIRECT) != 0 && fcntl(descriptor, F_SETFL, flags & ~O_DIRECT) == 0;
+}
+
 }  // namespace
 
 Result<File> File::Open(const Path& path, int flags) {
@@ -68,6 +75,7 @@ absl::Status File::WriteAt(std::uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
         pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINVAL && UseCacheAgain(descriptor_)) continue;
     if (count < 0) return Failure("write", path_);
     bytes.remove_prefix(count);
     offset += count;

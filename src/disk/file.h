@@ -32,8 +32,8 @@ class File {
   // Makes the contents durable; for a folder, its list of names. Never kResourceExhausted: after a
   // failure the kernel forgets what was unwritten, so that a second try would succeed for nothing.
   absl::Status Sync();
-  // From here on, writes must be of whole, aligned blocks. A file system may decline, at no cost
-  // but speed.
+  // From here on, writes should be of whole, aligned blocks. A file system may decline, now or at a
+  // write, at no cost but speed.
   void BypassCache();
   // Does not wait. A failure shows in Sync.
   void StartWriteBack(std::uint64_t offset, std::uint64_t size);

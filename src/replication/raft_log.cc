@@ -82,8 +82,10 @@ absl::Status RaftLog::SettleEnd() {
   if (!segments_.empty()) {
     WATCHKV_ASSIGN_OR_RETURN(const disk::File file,
                              disk::File::Open(PathOf(segments_.back().name), O_RDONLY));
-    WATCHKV_ASSIGN_OR_RETURN(const std::string last,
+    WATCHKV_ASSIGN_OR_RETURN(std::string last,
                              file.ReadAt(last_offset_, end_.offset - last_offset_));
+    // No checksum covers its padding, which may have been cut off. The next frame must follow it.
+    last.resize(end_.offset - last_offset_);
     WATCHKV_RETURN_IF_ERROR(OpenNewest(last_offset_));
     WATCHKV_RETURN_IF_ERROR(newest_->Append(last));
     marked_ = segments_.back().name;

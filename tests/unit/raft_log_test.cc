@@ -105,6 +105,16 @@ TEST_F(RaftLogTest, GoesOnAfterATornFrame) {
   EXPECT_EQ(Reopen().value(), written_);
 }
 
+TEST_F(RaftLogTest, GoesOnAfterAFileHasLostOnlyItsPadding) {
+  ASSERT_TRUE(Reopen().ok());
+  for (const char* data : {"a", "bb", "ccc"}) {
+    Append(data);
+    const std::size_t end = Open(Files().back()).ReadAll().value().find_last_not_of('\0') + 1;
+    std::filesystem::resize_file(folder_.path() / Files().back(), end);
+    ASSERT_EQ(Reopen().value(), written_);
+  }
+}
+
 TEST_F(RaftLogTest, AFrameIsReadBackByItsPlaceUntilItIsDamagedOrTrimmed) {
   ASSERT_TRUE(Reopen().ok());
   for (int i = 0; i < 30; ++i) Append(dice_.Text("ab", 1, 300));
