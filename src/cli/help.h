@@ -4,7 +4,7 @@
 namespace watchkv::cli {
 
 inline constexpr char kOverviewExamples[] = R"(Examples:
-  watchkv serve                  start a server on this machine
+  watchkv serve                  start a server, with its console at http://localhost:2379/ui
   watchkv watch /a --tree        print each change to /a and the keys below it
   watchkv put /a/b/c 1           make such a change
   watchkv watch --help           a subcommand's options and examples)";
