@@ -1,6 +1,7 @@
 #include "match/glob.h"
 
 #include <optional>
+#include <utility>
 
 namespace watchkv::match {
 
@@ -78,45 +79,21 @@ bool Glob::Matches(std::string_view key) const {
   return next == segments_.size();
 }
 
-std::string Glob::LiteralPrefix() const {
-  std::string prefix;
-  for (const Segment& pieces : segments_) {
-    // "/a/**" matches "/a" too, so the slash is not certain.
-    if (pieces.empty()) break;
-    if (&pieces != &segments_.front()) prefix.push_back('/');
-    prefix += pieces.front();
-    if (pieces.size() > 1) break;
-  }
-  return prefix;
-}
-
-Glob::Outline Glob::MakeOutline() const {
-  Outline outline;
-  bool starred = false;
-  // Zero once a segment's place is unknown, or too far on.
-  std::uint32_t bit = 1;
-  bool slash_is_certain = false;
+std::vector<std::string> Glob::Pieces() const {
+  std::vector<std::string> all(1);
+  // "/a/**" matches "/a", and "**/b" matches "b", so a slash is certain only between other
+  // segments.
+  bool after_segment = false;
   for (const Segment& pieces : segments_) {
     if (pieces.empty()) {
-      bit = 0;
-      outline.suffix_bytes = 0;
-      slash_is_certain = false;
+      all.emplace_back();
       continue;
     }
-    for (const std::string& piece : pieces) outline.example += piece;
-    outline.example.push_back('/');
-    if (pieces.size() > 1) {
-      starred = true;
-      outline.suffix_bytes = pieces.back().size();
-    } else {
-      if (starred) outline.literal_segments |= bit;
-      outline.suffix_bytes += pieces.back().size() + (slash_is_certain ? 1 : 0);
-    }
-    slash_is_certain = true;
-    bit <<= 1;
+    if (std::exchange(after_segment, true)) all.back().push_back('/');
+    all.back() += pieces.front();
+    all.insert(all.end(), pieces.begin() + 1, pieces.end());
   }
-  if (!outline.example.empty()) outline.example.pop_back();
-  return outline;
+  return all;
 }
 
 }  // namespace watchkv::match

@@ -18,21 +18,13 @@ class Glob {
  public:
   static constexpr std::size_t kMaxBytes = 1024;
 
-  // What else, beside the literal prefix, is the same in every key that matches.
-  struct Outline {
-    // One such key.
-    std::string example;
-    std::size_t suffix_bytes = 0;
-    // A bit for each of the first segments that is literal, and between a "*" and any "**".
-    std::uint32_t literal_segments = 0;
-  };
-
   static Result<Glob> Parse(std::string_view pattern);
 
   bool Matches(std::string_view key) const;
-  // Every key that matches starts with this.
-  std::string LiteralPrefix() const;
-  Outline MakeOutline() const;
+  // The literal text between the stars. Every key that matches has these in order: it starts with
+  // the first, and ends with the last. Any may be empty, and with no star there is one.
+  std::vector<std::string> Pieces() const;
+  std::string LiteralPrefix() const { return Pieces().front(); }
 
   bool operator==(const Glob&) const = default;
 

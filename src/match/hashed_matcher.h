@@ -1,46 +1,75 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include <bitset>
+#include <cstdint>
+#include <string_view>
+#include <vector>
 
 #include "match/matcher.h"
 
 namespace watchkv::match {
 
-// Finds who selects a key, among very many. Each clause is filed under a hash of the parts that
-// all its keys have in common, so a look-up is one probe for each shape in use, however many
-// clauses have that shape. The order of what is found differs between runs. Not synchronized.
+// Finds who selects a key, among very many. Each clause is filed under a hash of the literal pieces
+// that all its keys have, one after the other, so the clauses form a trie of pieces. A look-up
+// probes once for each length of piece that may come next, however many clauses have that length.
+// The order of what is found differs between runs. Not synchronized.
 class HashedMatcher {
  public:
   // The subscriber must stay in place, with the same selection, until it is removed.
   void Add(Subscriber& subscriber);
   void Remove(Subscriber& subscriber);
-  bool empty() const { return shapes_.empty(); }
+  bool empty() const { return root_.empty(); }
 
   // Calls `found` for each who selects the key, perhaps more than once.
   void Find(std::string_view key, absl::FunctionRef<void(Subscriber&)> found) const;
 
  private:
-  // Which parts of a key are hashed.
-  struct Shape {
-    static constexpr std::uint16_t kWholeKey = UINT16_MAX;
-    // Bounds the number of shapes that prefixes make, and the cost of each.
-    static constexpr std::size_t kMaxAffixBytes = 256;
+  // Where a piece is in the rest of a key.
+  enum class Anchor : std::uint8_t { kWhole, kStart, kAnywhere, kEnd };
 
-    std::size_t HashOf(std::string_view key) const;
+  struct Shape {
     auto operator<=>(const Shape&) const = default;
 
-    std::uint16_t prefix_bytes = 0;
-    std::uint16_t suffix_bytes = 0;
-    // A bit for each of the first segments.
-    std::uint32_t segments = 0;
+    Anchor anchor;
+    // Zero for kWhole.
+    std::uint16_t bytes;
   };
 
-  static std::pair<Shape, std::size_t> PlaceOf(const Clause& clause);
+  // The pieces of one shape that may follow a place in the trie.
+  struct Branch {
+    Shape shape;
+    std::uint32_t clauses = 0;
+    // What any of them has ended with. It spares most probes, since many end with a slash.
+    std::bitset<256> last_bytes;
+  };
+  // In order of shape.
+  using Fork = std::vector<Branch>;
 
-  // How many clauses have each.
-  absl::btree_map<Shape, std::size_t> shapes_;
-  // Most hashes have one clause, which needs no tree.
+  // One piece of a clause, and the place that it leads to.
+  struct Step {
+    Shape shape;
+    unsigned char last_byte;
+    std::size_t place;
+  };
+  using Path = absl::InlinedVector<Step, 4>;
+
+  static std::size_t PlaceAfter(std::size_t place, Anchor anchor, std::string_view piece);
+  static Path PathOf(const Clause& clause);
+
+  // These two have matched all of `key` but `rest`.
+  void Follow(const Fork& fork, std::size_t place, std::string_view key, std::string_view rest,
+              absl::FunctionRef<void(Subscriber&)> found) const;
+  // Returns whether any clause is at that place, or beyond.
+  bool Reach(std::size_t place, std::string_view key, std::string_view rest,
+             absl::FunctionRef<void(Subscriber&)> found) const;
+
+  Fork root_;
+  // Only globs have more than one piece.
+  absl::flat_hash_map<std::size_t, Fork, std::identity> forks_;
+  // Most places have one clause, which needs no tree.
   absl::flat_hash_map<std::size_t, Subscriber*, std::identity> first_;
   absl::flat_hash_map<std::size_t, Matcher, std::identity> others_;
 };

@@ -50,11 +50,10 @@ TEST(Glob, AgreesWithItsDefinition) {
     ASSERT_EQ(glob->Matches(key), expected) << pattern << " on " << key;
     if (!expected) continue;
     ASSERT_TRUE(key.starts_with(glob->LiteralPrefix())) << pattern << " on " << key;
-    const Glob::Outline outline = glob->MakeOutline();
-    ASSERT_TRUE(glob->Matches(outline.example)) << pattern;
-    ASSERT_TRUE(
-        key.ends_with(outline.example.substr(outline.example.size() - outline.suffix_bytes)))
-        << pattern << " on " << key;
+    std::string starred;
+    for (const std::string& piece : glob->Pieces()) starred += piece + '*';
+    starred.pop_back();
+    ASSERT_TRUE(SegmentMatches(starred, key)) << pattern << " on " << key;
     ++matches;
   }
   EXPECT_GT(matches, 5'000);
@@ -169,6 +168,25 @@ TEST(HashedMatcher, FindsExactlyThoseWhoSelectTheKey) {
   CheckFindsExactlyThoseWhoSelectTheKey<HashedMatcher>("");
   // Around the most of a prefix that is hashed.
   CheckFindsExactlyThoseWhoSelectTheKey<HashedMatcher>(std::string(254, 'r'));
+}
+
+TEST(HashedMatcher, FindsGlobsWithMoreAndLongerPiecesThanAreHashed) {
+  std::string many;
+  for (char letter = 'a'; letter <= 'z'; ++letter) many += {'*', letter};
+  const std::string tail(100, 't');
+  std::list<Subscriber> subscribers;
+  HashedMatcher matcher;
+  for (const std::string& pattern : {many + "1", many + "2", "*1" + tail + "*", "*2" + tail}) {
+    subscribers.emplace_back().selection.AddGlob(*Glob::Parse(pattern));
+    matcher.Add(subscribers.back());
+  }
+  const std::string alphabet = "abcdefghijklmnopqrstuvwxyz";
+  auto expected = subscribers.begin();
+  for (const std::string& key : {alphabet + "1", alphabet + "2", "1" + tail + tail, "22" + tail}) {
+    std::vector<const Subscriber*> found;
+    matcher.Find(key, [&](const Subscriber& subscriber) { found.push_back(&subscriber); });
+    EXPECT_EQ(found, std::vector<const Subscriber*>{&*expected++}) << key;
+  }
 }
 
 }  // namespace
