@@ -2,6 +2,8 @@
 
 #include <absl/strings/escaping.h>
 
+#include <algorithm>
+#include <array>
 #include <boost/locale/utf.hpp>
 #include <nlohmann/json.hpp>
 
@@ -26,6 +28,19 @@ Character Take(std::string_view& text) {
   return first;
 }
 
+// Takes what needs no escape in any form off the start of `text`. Most text is all of that kind.
+std::string_view TakePlain(std::string_view& text) {
+  static constexpr auto kPlain = [] {
+    std::array<bool, 256> plain{};
+    for (char byte = ' '; byte <= '~'; ++byte) plain[byte] = byte != '"' && byte != '\\';
+    return plain;
+  }();
+  const std::string_view plain(
+      text.begin(), std::ranges::find_if(text, [](unsigned char byte) { return !kPlain[byte]; }));
+  text.remove_prefix(plain.size());
+  return plain;
+}
+
 bool IsIllegal(utf::code_point code) { return code == utf::illegal; }
 
 bool IsControl(utf::code_point code) {
@@ -35,15 +50,15 @@ bool IsControl(utf::code_point code) {
 }
 
 bool AnyCharacter(std::string_view text, bool (*test)(utf::code_point)) {
-  while (!text.empty()) {
+  for (TakePlain(text); !text.empty(); TakePlain(text)) {
     if (test(Take(text).code)) return true;
   }
   return false;
 }
 
 std::string EscapeExcept(std::string_view kept, std::string_view text) {
-  std::string escaped;
-  while (!text.empty()) {
+  std::string escaped(TakePlain(text));
+  for (; !text.empty(); escaped += TakePlain(text)) {
     const auto [bytes, code] = Take(text);
     if ((IsIllegal(code) || IsControl(code) || code == '\\') && kept.find(bytes) == kept.npos) {
       escaped += absl::CHexEscape({bytes.data(), bytes.size()});
