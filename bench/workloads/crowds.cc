@@ -20,14 +20,15 @@ Result MeasureCrowd(Trial& trial, std::size_t connections,
                     const std::function<void(KeyWatchers&, std::uint32_t key)>& add,
                     const std::function<void(KeyWatchers&, Result&)>& before_drop = nullptr) {
   const std::uint32_t count = trial.dataset.keys();
-  Heartbeat heartbeat(trial);
   const double memory_before = trial.server.process().ResidentBytes();
   std::optional<KeyWatchers> watchers;
-  Extra wait;
-  const Extra create = TimeOnce("create, each", count, [&] {
-    watchers.emplace(trial, connections);
-    for (std::uint32_t key = 0; key < count; ++key) add(*watchers, key);
-    wait = heartbeat.LongestWait("while they are created", [&] { return watchers->confirmed(); });
+  Extra create;
+  const Extra wait = LongestGet(trial, "while they are created", [&] {
+    create = TimeOnce("create, each", count, [&] {
+      watchers.emplace(trial, connections);
+      for (std::uint32_t key = 0; key < count; ++key) add(*watchers, key);
+      trial.loop.RunUntil([&] { return watchers->confirmed(); });
+    });
   });
   const double memory_added = trial.server.process().ResidentBytes() - memory_before;
 
@@ -35,8 +36,11 @@ Result MeasureCrowd(Trial& trial, std::size_t connections,
   trial.loop.RunUntil([&] { return watchers->events() == trial.ledger.writes(); });
   result.extras = {create, {"memory, each", Extra::kBytes, memory_added / count}, wait};
   if (before_drop) before_drop(*watchers, result);
-  watchers.reset();
-  result.extras.push_back(heartbeat.LongestWaitAfter("their connections drop"));
+  result.extras.push_back(LongestGet(trial, "after their connections drop", [&] {
+    watchers.reset();
+    // The server does not say when it has cleared up.
+    trial.loop.RunUntil(Clock::now() + trial.settings.duration / 2);
+  }));
   ReadBack(trial);
   return result;
 }
