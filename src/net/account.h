@@ -20,7 +20,7 @@ class Account {
   const Budget::Limits& limits() const { return budget_.limits(); }
   // The server has too many connections, and so this one gets no calls.
   bool refused() const { return !refusal_.ok(); }
-  void NoteInput() { heard_at_.store(Clock::now(), std::memory_order_relaxed); }
+  void NoteInput(Clock::time_point now) { heard_at_.store(now, std::memory_order_relaxed); }
 
   // Unfinished requests and unread replies.
   void AddBuffered(std::size_t bytes) {

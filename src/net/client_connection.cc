@@ -3,6 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "net/http1_session.h"
 #include "net/http2_session.h"
@@ -14,6 +16,15 @@ namespace {
 constexpr std::string_view kHttp2Preface = NGHTTP2_CLIENT_MAGIC;
 // So much may sit in a socket unnoticed, which spares small replies a system call.
 constexpr std::size_t kUnmeasuredBytes = 16 << 10;
+constexpr std::size_t kLeastAllowanceBytes = 8 << 10;
+
+// A full read may be part of one value, or thousands of new watches. So each connection is allowed
+// what would take it about the same time.
+std::size_t AllowanceAfter(std::size_t bytes, Clock::duration taken) {
+  constexpr Clock::duration kTurn = std::chrono::milliseconds(2);
+  return std::clamp<std::size_t>(bytes * kTurn.count() / (taken.count() + 1), kLeastAllowanceBytes,
+                                 kMaxSocketReadBytes);
+}
 
 absl::Status GoesOn(bool well) {
   return well ? absl::OkStatus() : absl::InvalidArgumentError("not valid HTTP");
@@ -80,8 +91,12 @@ void ClientConnection::OnEstablished() {
 }
 
 absl::Status ClientConnection::Receive(std::string_view bytes) {
-  account_->NoteInput();
+  const Clock::time_point start = Clock::now();
+  account_->NoteInput(start);
   const bool well = session_ ? session_->Receive(bytes) : Greet(bytes);
+  if (bytes.size() >= kLeastAllowanceBytes) {
+    input_allowance_ = AllowanceAfter(bytes.size(), Clock::now() - start);
+  }
   ReportOverhead();
   return GoesOn(well);
 }
@@ -133,10 +148,15 @@ void ClientConnection::MeasureKernel() {
 }
 
 void ClientConnection::OnClosed(const absl::Status& why) {
-  const auto self = shared_from_this();
   if (absl::IsUnauthenticated(why)) LogRejection(service_.client_address, why);
   deadline_.Cancel();
   next_measure_.Cancel();
+  WindDown();
+}
+
+void ClientConnection::WindDown() {
+  const auto self = shared_from_this();
+  if (session_ && !session_->EndSomeCalls()) return loop_.Post([self] { self->WindDown(); });
   session_.reset();
   account_.reset();
   std::exchange(on_close_, nullptr)();

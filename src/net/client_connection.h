@@ -29,6 +29,7 @@ class ClientConnection final : public Connection::User,
   absl::Status Receive(std::string_view bytes) override;
   absl::Status TakeOutput(std::string& out) override;
   bool wants_input() const override;
+  std::size_t input_allowance() const override { return input_allowance_; }
   void OnWritten() override;
   void OnClosed(const absl::Status& why) override;
   std::string AnswerToPlainText(std::string_view bytes) const override;
@@ -37,6 +38,8 @@ class ClientConnection final : public Connection::User,
   bool Greet(std::string_view bytes);
   // Tells the client why, if it is listening, and closes.
   void Dismiss(const absl::Status& why);
+  // Ends the calls of a closed connection, some in each turn of the loop.
+  void WindDown();
   void ReportOverhead();
   // A control group charges the kernel's side of a socket to us.
   void MeasureKernel();
@@ -45,9 +48,10 @@ class ClientConnection final : public Connection::User,
   Service service_;
   std::shared_ptr<Connection> connection_;
   std::optional<Account> account_;
-  // Null at first, and once closed.
+  // Null at first, and once wound down.
   std::unique_ptr<Session> session_;
   std::string first_bytes_;
+  std::size_t input_allowance_ = 32 << 10;
   Timer deadline_{loop_};
   // What the kernel held when it was last asked, and how much had been written by then.
   std::size_t kernel_bytes_ = 0;

@@ -125,7 +125,8 @@ void Connection::OnRead(std::size_t size) {
     auto& all = loop_.io().received;
     std::memcpy(all.data(), input_.data(), size);
     error_code for_the_next_read;
-    size += socket_.read_some(boost::asio::buffer(all) + size, for_the_next_read);
+    size += socket_.read_some(boost::asio::buffer(all, user_->input_allowance()) + size,
+                              for_the_next_read);
     bytes = {all.data(), size};
   }
   absl::Status taken = tls_ ? Decrypt(bytes) : user_->Receive(bytes);

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "net/event_loop.h"
+#include "net/limits.h"
 #include "net/tls_stream.h"
 
 namespace watchkv::net {
@@ -32,6 +33,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     virtual absl::Status TakeOutput(std::string& out) = 0;
     // If not, it is asked again after a write, or by Read.
     virtual bool wants_input() const = 0;
+    // About how much to read in one turn.
+    virtual std::size_t input_allowance() const { return kMaxSocketReadBytes; }
     // The kernel has taken everything, or will take no more for now.
     virtual void OnWritten() = 0;
     // Comes last. TLS's refusals are UNAUTHENTICATED.

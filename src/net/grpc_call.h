@@ -37,6 +37,7 @@ class GrpcCall final : public Call, public Http2Stream {
   void OnWritable() override;
   void Sweep() override;
   void OnDrain() override;
+  void OnDisconnect() override { finished_ = true; }
   void Detach() override;
 
  private:

@@ -153,7 +153,24 @@ Http2Session::Http2Session(EventLoop& loop, const Service& service, Account& acc
 
 Http2Session::~Http2Session() {
   for (auto& [id, stream] : streams_) stream->Detach();
+  for (const auto& stream : ending_) stream->Detach();
   nghttp2_session_del(session_);
+}
+
+bool Http2Session::EndSomeCalls() {
+  constexpr std::size_t kCallsPerTurn = 256;
+  if (streams_.size() > kCallsPerTurn) {
+    newest_ = {};
+    for (auto& [id, stream] : std::exchange(streams_, {})) {
+      stream->OnDisconnect();
+      ending_.push_back(std::move(stream));
+    }
+  }
+  for (std::size_t left = kCallsPerTurn; left > 0 && !ending_.empty(); --left) {
+    ending_.back()->Detach();
+    ending_.pop_back();
+  }
+  return ending_.empty();
 }
 
 bool Http2Session::Receive(std::string_view bytes) {

@@ -27,6 +27,7 @@ class Http2Session final : public Session {
   void Drain() override;
   void Dismiss(const absl::Status& why) override;
   bool done() const override;
+  bool EndSomeCalls() override;
 
   // All that a server says on a connection that it will not serve.
   static std::string Farewell(std::string_view why);
@@ -47,6 +48,8 @@ class Http2Session final : public Session {
   // Set while a request's headers are coming in.
   std::optional<int> header_sweeps_;
   absl::flat_hash_map<std::int32_t, std::shared_ptr<Http2Stream>> streams_;
+  // Taken from `streams_` when the connection closed, and yet to be detached.
+  std::vector<std::shared_ptr<Http2Stream>> ending_;
   // A request's body usually follows its headers at once, and then needs no lookup.
   std::pair<std::int32_t, Http2Stream*> newest_;
   // Only during TakeOutput.

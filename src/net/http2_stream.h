@@ -107,6 +107,8 @@ class Http2Stream {
   virtual void OnWritable() = 0;
   virtual void Sweep() = 0;
   virtual void OnDrain() = 0;
+  // Nothing more can be sent, but Detach may be some turns away.
+  virtual void OnDisconnect() {}
   // The stream is gone. Destroys the handler.
   virtual void Detach() = 0;
 };

@@ -39,6 +39,8 @@ class Session {
   virtual void Dismiss(const absl::Status&) {}
   // Both sides have said all they will.
   virtual bool done() const = 0;
+  // Once the connection is closed. Returns whether the rest are few enough for the destructor.
+  virtual bool EndSomeCalls() { return true; }
 
   // The rest is for this session's calls.
   EventLoop& loop() { return loop_; }

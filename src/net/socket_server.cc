@@ -44,7 +44,9 @@ class SocketServer::ConnectionSet {
     sweep_.Cancel();
     for (const auto& connection : connections_) connection->Drain();
     grace_.Start(grace, [this] {
-      for (const auto& connection : std::exchange(connections_, {})) connection->Close();
+      // Each leaves the set, at once or when it has wound down.
+      const auto remaining = connections_;
+      for (const auto& connection : remaining) connection->Close();
     });
     ReportIfDrained();
   }

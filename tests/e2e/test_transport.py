@@ -16,7 +16,8 @@ from harness.model import EVERYTHING
 from harness.protos import etcd, native, reflection
 from harness.raw import RawConnection, frame
 from harness.servers import SEVERAL_THREADS
-from harness.settings import KIB, MIB
+from harness.settings import KIB, MIB, wait_until
+from harness.web import fetch
 
 PUT = "/etcdserverpb.KV/Put"
 RANGE = "/etcdserverpb.KV/Range"
@@ -94,6 +95,23 @@ def test_thousands_of_streams_on_one_connection_and_all_canceled_at_once(raw):
         raw.h2.reset_stream(call.id, ErrorCodes.CANCEL)
     put_k(raw)
     assert ops.revisions(raw.read(survivor, etcd.WatchResponse).events) == [3]
+
+
+def test_many_calls_are_cleared_away_when_their_connection_drops_or_is_cut_off(server, connect):
+    dropped, *lingering = connect(), connect(), connect()
+    open_watches(dropped, 600)
+    for connection in lingering:
+        for _ in range(600):
+            connection.send(connection.open(PUT), PUT_K[:7])
+        put_k(connection)
+    (survivor,) = open_watches(lingering[0], 1)
+    dropped.socket.close()
+    revision = put_k(lingering[0])
+    assert ops.revisions(lingering[0].read(survivor, etcd.WatchResponse).events) == [revision]
+    one_left = b"\netcd_debugging_mvcc_watcher_total 1\n"
+    wait_until(lambda: one_left in fetch(server.port, "/metrics").body, "the watchers to go")
+    # The unfinished requests outlast the time that it gives them.
+    server.stop()
 
 
 def test_grpcio_cancels_1200_watches_and_keeps_its_connection(client):
