@@ -57,7 +57,7 @@ void Hub::Match(const Change& change) {
   if (matcher_.empty()) return;
   matcher_.Find(change.record.key(), [&](match::Subscriber& subscriber) {
     auto& watcher = static_cast<Watcher&>(subscriber);
-    if (change.id < watcher.next) return;
+    if (change.id < watcher.next || watcher.standing == Standing::kAbandoned) return;
     if (watcher.latest) return leaving_.push_back({&watcher, {change.id.revision}});
     const Interest interest = InterestIn(change, watcher.options, watcher.session);
     if (interest == Interest::kNone) return;
@@ -94,6 +94,30 @@ void Hub::Deliver() {
 void Hub::CountSent(std::size_t bytes) {
   if (sent_this_turn_ == 0 && bytes > 0) loop_.AtEndOfTurn([this] { sent_this_turn_ = 0; });
   sent_this_turn_ += bytes;
+}
+
+void Hub::Abandon(std::unique_ptr<Watcher> watcher) {
+  if (watcher->standing == Standing::kLive) watcher->standing = Standing::kAbandoned;
+  watcher->stream = nullptr;
+  // Its timer would call the stream.
+  watcher->latest.reset();
+  abandoned_.push_back(std::move(watcher));
+  if (!std::exchange(clearing_abandoned_, true)) ClearAbandonedLater();
+}
+
+void Hub::ClearAbandonedLater() {
+  loop_.Post([this] {
+    ClearAbandoned(kRemovalsPerTurn);
+    clearing_abandoned_ = !abandoned_.empty();
+    if (clearing_abandoned_) ClearAbandonedLater();
+  });
+}
+
+void Hub::ClearAbandoned(std::size_t most) {
+  for (; most > 0 && !abandoned_.empty(); --most) {
+    if (abandoned_.back()->standing == Standing::kAbandoned) matcher_.Remove(*abandoned_.back());
+    abandoned_.pop_back();
+  }
 }
 
 }  // namespace watchkv::watch

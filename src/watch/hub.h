@@ -3,6 +3,7 @@
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>
 
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -37,6 +38,7 @@ class Hub {
   friend class Stream;
 
   static constexpr std::size_t kMaxBytesPerTurn = 16 << 20;
+  static constexpr std::size_t kRemovalsPerTurn = 1024;
 
   // What one dispatch has found for one live watcher.
   struct Matches {
@@ -52,6 +54,11 @@ class Hub {
   // So past this, the rest wait for a later turn.
   bool has_sent_enough() const { return sent_this_turn_ >= kMaxBytesPerTurn; }
   void CountSent(std::size_t bytes);
+  // Takes over a watcher whose stream is ending, since removing a million at once would hold up
+  // the loop.
+  void Abandon(std::unique_ptr<Watcher> watcher);
+  void ClearAbandonedLater();
+  void ClearAbandoned(std::size_t most);
 
   net::EventLoop& loop_;
   store::Store& store_;
@@ -68,6 +75,8 @@ class Hub {
   RecentChanges recent_;
   Revision compacted_;
   match::HashedMatcher matcher_;
+  std::deque<std::unique_ptr<Watcher>> abandoned_;
+  bool clearing_abandoned_ = false;
   // In order, so that a census can go on where it left off.
   absl::btree_set<Stream*> streams_;
   // To be pumped after the next dispatch.

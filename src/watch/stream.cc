@@ -29,12 +29,21 @@ Stream::Stream(Hub& hub, Sink& sink, net::Clock::duration progress_interval)
 }
 
 Stream::~Stream() {
-  while (!watchers_.empty()) Remove(*watchers_.rbegin()->second);
+  for (std::size_t left = Hub::kRemovalsPerTurn; left > 0 && !watchers_.empty(); --left) {
+    Remove(*watchers_.rbegin()->second);
+  }
+  if (pending_read_) pending_read_->stream = nullptr;
+  for (auto& [id, watcher] : watchers_) {
+    --hub_.census_.OfMode(*watcher);
+    hub_.Abandon(std::move(watcher));
+  }
   hub_.streams_.erase(this);
   hub_.waiting_.erase(this);
 }
 
 void Stream::Add(std::unique_ptr<Watcher> added) {
+  // No connection's share counts the abandoned, so they must go as fast as others come.
+  hub_.ClearAbandoned(1);
   Watcher& watcher = *added;
   watcher.stream = this;
   const store::Reader reader = hub_.store_.Read(store::Patience::kImmediate);

@@ -66,6 +66,8 @@ enum class Standing : std::uint8_t {
   kBehind,
   // Latest-only: something has changed, and it is letting the interval pass.
   kGathering,
+  // Its stream is gone, and the hub has yet to take it out of the matcher.
+  kAbandoned,
 };
 
 // One watch.

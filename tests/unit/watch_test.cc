@@ -27,6 +27,7 @@ class WatchTest : public testing::Test, Sink {
     loop_.Run();
   }
 
+  Sink& sink() { return *this; }
   bool writable() const override { return true; }
   void SendChanges(const Watcher&, std::span<const Change* const> changes, bool) override {
     for (const Change* change : changes) heard_.push_back(change->id.revision);
@@ -68,6 +69,26 @@ TEST_F(WatchTest, AWatchFromNowSkipsACommitThatIsStillOnItsWayToTheLoop) {
   Settle();
   EXPECT_EQ(heard_, std::vector<Revision>{3});
   EXPECT_EQ(progress_, 3);
+}
+
+TEST_F(WatchTest, ACrowdWhoseStreamHasEndedHearsNothingWhileItIsClearedAway) {
+  // So that the next commit is matched before any of the crowd has been cleared away.
+  hub_.Notify(Put(1));
+  {
+    Stream crowded(hub_, sink(), std::chrono::hours(1));
+    for (std::int64_t id = 0; id < 5'000; ++id) {
+      auto watcher = std::make_unique<Watcher>();
+      watcher->id = id;
+      watcher->selection.AddTree("/a");
+      watcher->next = {id % 2 == 0 ? 1 : 3};
+      if (id % 3 == 0) watcher->latest = std::make_unique<Coalescing>(loop_, std::chrono::hours(0));
+      crowded.Add(std::move(watcher));
+    }
+  }
+  Watch(3);
+  hub_.Notify(Put(1));
+  Settle();
+  EXPECT_EQ(heard_, std::vector<Revision>{3});
 }
 
 class RecentChangesTest : public testing::Test {
