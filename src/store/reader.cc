@@ -10,6 +10,7 @@ namespace {
 // An impatient reader stops after about this much copying, or the same time spent walking.
 constexpr std::size_t kImmediateBytes = 2 << 20;
 constexpr std::size_t kBytesPerEntryWalked = 256;
+constexpr std::size_t kFewChanges = 1024;
 
 }  // namespace
 
@@ -141,42 +142,68 @@ Revision Reader::LastChange(std::string_view key, Revision at) const {
 absl::Status Reader::ScanChanges(const ChangeScan& scan, ChangeLog::Visitor visit) {
   if (scan.first.revision < window_.compacted) return Refuse(Refusal::kCompacted);
   WATCHKV_RETURN_IF_ERROR(RequireDisk());
-  const auto few = scan.dense ? std::nullopt : FindFewChanges(scan);
-  if (!few) {
-    return core_.log.Scan(scan.first, [&](const ChangeLog::Row& row) {
-      return row.id.revision <= scan.last && visit(row);
-    });
+  ChangeScan rest = scan;
+  while (const auto few = FindFewChanges(rest)) {
+    for (const ChangeId id : *few) {
+      WATCHKV_ASSIGN_OR_RETURN(const bool go_on, core_.log.Visit(id, visit));
+      if (!go_on) return absl::OkStatus();
+    }
+    if (few->size() < kFewChanges) return absl::OkStatus();
+    rest.first = {few->back().revision, few->back().index + 1};
   }
-  for (const ChangeId id : *few) {
-    WATCHKV_ASSIGN_OR_RETURN(const bool go_on, core_.log.Visit(id, visit));
-    if (!go_on) break;
-  }
-  return absl::OkStatus();
+  return core_.log.Scan(rest.first, [&](const ChangeLog::Row& row) {
+    return row.id.revision <= scan.last && visit(row);
+  });
 }
 
 std::optional<std::vector<ChangeId>> Reader::FindFewChanges(const ChangeScan& scan) {
-  // Loading a change by its id costs about as much as scanning past this many.
-  constexpr Revision kScansPerLoad = 16;
-  const auto most = std::clamp<Revision>((scan.last - scan.first.revision) / kScansPerLoad,
-                                         kScansPerLoad, 4 * kSliceEntries);
+  // Costs are in rows of the log scanned. A watcher comes back after each message, and then the
+  // keys are walked again.
+  constexpr std::int64_t kScansPerLoad = 48;
+  constexpr std::int64_t kKeysPerScan = 2;
+  constexpr std::int64_t kChangesPerWalk = 400;
+  if (scan.search == IndexSearch::kNone) return std::nullopt;
+  const std::int64_t most_keys = scan.search == IndexSearch::kBrief ? 1 << 10 : 1 << 18;
+  const std::int64_t most_cost = std::max(scan.last - scan.first.revision, 20 * kScansPerLoad);
+  std::int64_t keys = 0;
+  std::int64_t changes = 0;
+  const auto worthwhile = [&] {
+    const std::int64_t walked = keys * (1 + changes / kChangesPerWalk);
+    return keys <= most_keys && walked / kKeysPerScan + changes * kScansPerLoad <= most_cost;
+  };
+
   std::vector<ChangeId> ids;
-  Revision steps = 0;
+  ChangeId end{scan.last + 1};
+  const auto keep_the_first = [&] {
+    if (ids.size() <= kFewChanges) return;
+    std::ranges::nth_element(ids, ids.begin() + kFewChanges);
+    end = ids[kFewChanges];
+    ids.resize(kFewChanges);
+  };
   const auto collect = [&](const KeyEntry& entry) {
+    ++keys;
     const Version* last = entry.Through(scan.last);
-    if (!last) return ++steps <= most;
+    if (!last || last->id() < scan.first || (scan.wants && !(*scan.wants)(entry.key()))) {
+      return worthwhile();
+    }
     const Version* version = scan.newest_suffices ? last : entry.From(scan.first.revision);
-    steps += std::max<Revision>(last - version + 1, 1);
-    if (steps > most) return false;
-    for (; version <= last; ++version) {
+    changes += last - version + 1;
+    if (!worthwhile()) return false;
+    for (; version <= last && version->id() < end; ++version) {
       if (version->id() >= scan.first) ids.push_back(version->id());
+      if (ids.size() == 2 * kFewChanges) keep_the_first();
     }
     return true;
   };
   const KeyIndex::UnchangedSince unchanged{scan.first.revision};
-  for (const KeyRange& range : scan.ranges) {
-    const std::shared_lock lock(core_.lock);
-    if (!core_.index.Walk(range, Direction::kAscending, unchanged, collect)) return std::nullopt;
+  for (KeyRange rest : scan.ranges) {
+    for (bool more = true; more;) {
+      const Result<bool> walked = WalkSlice(rest, Direction::kAscending, unchanged, collect);
+      if (!walked.ok() || !worthwhile()) return std::nullopt;
+      more = *walked;
+    }
   }
+  keep_the_first();
   std::ranges::sort(ids);
   return ids;
 }

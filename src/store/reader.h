@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <span>
@@ -33,6 +34,15 @@ struct ScanOptions {
   std::optional<absl::FunctionRef<bool(std::string_view key)>> wants;
 };
 
+// How far a ChangeScan looks in the index, in the hope of not reading the whole log.
+enum class IndexSearch : std::uint8_t {
+  kThorough,
+  // For the rest of a history on which a thorough one has failed.
+  kBrief,
+  // Many of the changes are likely to be wanted.
+  kNone,
+};
+
 struct ChangeScan {
   ChangeId first;
   // Within the reader's window.
@@ -41,8 +51,9 @@ struct ChangeScan {
   std::span<const KeyRange> ranges;
   // A change may be left out if its key changes again by `last`.
   bool newest_suffices = false;
-  // Many of the changes are likely to be wanted, so the index is not worth asking.
-  bool dense = false;
+  IndexSearch search = IndexSearch::kThorough;
+  // Changes to keys that it refuses may be left out too. Called under the index's lock.
+  std::optional<absl::FunctionRef<bool(std::string_view key)>> wants;
 };
 
 // Consistent reads at any revision of one window, whatever is written or compacted meanwhile.
@@ -112,7 +123,7 @@ class Reader {
   // Walks one slice of `rest` under the lock, takes that off `rest`, and says if more is left.
   Result<bool> WalkSlice(KeyRange& rest, Direction direction, KeyIndex::Skip skip,
                          KeyIndex::Visit visit);
-  // Nothing, if there are so many that reading the log in order is quicker.
+  // The first of them in order, up to kFewChanges. Nothing, if reading the log is quicker.
   std::optional<std::vector<ChangeId>> FindFewChanges(const ChangeScan& scan);
 
   Core& core_;

@@ -12,7 +12,7 @@ constexpr Revision kDenseOneIn = 8;
 
 BacklogRead::BacklogRead(const Watcher& watcher, Revision through, std::size_t message_bytes)
     : chunk(watcher.options, message_bytes),
-      dense(watcher.dense_backlog),
+      search(watcher.search),
       selection_(watcher.selection),
       options_(watcher.options),
       session_(watcher.session),
@@ -53,7 +53,9 @@ absl::Status BacklogRead::ReadChanges(store::Reader& reader) {
   chunk.EndBefore({through_ + 1});
   Result<bool> had_room = true;
   std::size_t scanned_bytes = 0;
+  std::int64_t rows = 0;
   const auto visit = [&](const store::ChangeLog::Row& row) {
+    ++rows;
     const bool tired = scanned_bytes > kScanBytes && row.id.index == 0;
     scanned_bytes += row.record.size();
     if (!tired) had_room = Offer(reader, row);
@@ -62,11 +64,19 @@ absl::Status BacklogRead::ReadChanges(store::Reader& reader) {
     return false;
   };
   const std::vector<KeyRange> ranges = selection_.Cover();
+  const auto selected = [this](std::string_view key) { return selection_.Contains(key); };
   WATCHKV_RETURN_IF_ERROR(
-      reader.ScanChanges({first_, through_, ranges, batch_.has_value(), dense}, visit));
-  const Revision passed = chunk.next().revision - first_.revision;
-  dense = chunk.next().revision <= through_ && passed < kDenseOneIn * std::ssize(chunk.changes());
+      reader.ScanChanges({first_, through_, ranges, batch_.has_value(), search, selected}, visit));
+  search = NextSearch(rows);
   return had_room.status();
+}
+
+store::IndexSearch BacklogRead::NextSearch(std::int64_t rows) const {
+  if (chunk.next().revision > through_) return store::IndexSearch::kThorough;
+  const Revision passed = chunk.next().revision - first_.revision;
+  if (passed < kDenseOneIn * std::ssize(chunk.changes())) return store::IndexSearch::kNone;
+  // Only the index can have left revisions out.
+  return rows < passed ? store::IndexSearch::kThorough : store::IndexSearch::kBrief;
 }
 
 Result<bool> BacklogRead::Offer(store::Reader& reader, const store::ChangeLog::Row& row) {

@@ -25,8 +25,8 @@ class BacklogRead {
   Chunk chunk;
   // Some key in the selection had changed, whether or not the filter let that through.
   bool selected_any = false;
-  // As the watcher's `dense_backlog`: before the read, and then after it.
-  bool dense;
+  // As the watcher's `search`: before the read, and then after it.
+  store::IndexSearch search;
   // For a snapshot: where it goes on, and the keys read.
   std::optional<SnapshotPlace> snapshot;
   std::vector<store::Record> records;
@@ -35,6 +35,8 @@ class BacklogRead {
  private:
   absl::Status ReadSnapshot(store::Reader& reader);
   absl::Status ReadChanges(store::Reader& reader);
+  // After a read that was shown so many rows.
+  store::IndexSearch NextSearch(std::int64_t rows) const;
   // Returns whether there was room for it.
   Result<bool> Offer(store::Reader& reader, const store::ChangeLog::Row& row);
 

@@ -211,7 +211,7 @@ void Stream::FinishRead(const BacklogRead& read) {
   } else {
     // The next batch is measured against this one's mark, so the client must get it.
     if (watcher.latest && read.selected_any) watcher.latest->mark_owed = true;
-    watcher.dense_backlog = read.dense;
+    watcher.search = read.search;
     SendChunk(watcher, read.chunk);
   }
   Pump();

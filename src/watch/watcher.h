@@ -9,6 +9,7 @@
 #include "match/matcher.h"
 #include "net/event_loop.h"
 #include "store/change.h"
+#include "store/reader.h"
 
 namespace watchkv::watch {
 
@@ -87,8 +88,8 @@ struct Watcher : match::Subscriber {
 
   // The rest is for this room.
   Standing standing : 2 = Standing::kBehind;
-  // Its last read of the change log wanted much of what it passed, and stopped short of the end.
-  bool dense_backlog : 1 = false;
+  // For its next read of the change log, by how the last one went.
+  store::IndexSearch search : 2 = store::IndexSearch::kThorough;
   // It has been sent nothing since the last progress interval.
   bool idle = true;
   std::uint32_t dispatch_slot = kUntouched;

@@ -177,6 +177,39 @@ TEST(Store, AReaderKeepsItsWindowThroughACompaction) {
   EXPECT_FALSE(store->Read(Patience::kMayWait).Get("k", 2).value());
 }
 
+TEST(Store, ANarrowScanOfALongHistoryVisitsOnlyItsOwnChangesInOrder) {
+  OpenStore store(0);
+  Dice dice(1);
+  // Wanted keys are few, and each revision changes three of them.
+  std::vector<std::pair<ChangeId, std::string>> wanted;
+  for (Revision revision = 2; revision < 100'000; ++revision) {
+    const bool ours = dice.OneIn(200);
+    const int number = dice.Below(200);
+    for (std::uint32_t index = 0; index < (ours ? 3 : 1); ++index) {
+      const std::string key = "k" + std::to_string(3 * number + index) + (ours ? "+" : "-");
+      store->writer().Put(key, "", 0);
+      if (ours) wanted.push_back({{revision, index}, key});
+    }
+    store->writer().EndRevision();
+  }
+  const Revision last = store.Commit()->window.current;
+
+  Reader reader = store->Read(Patience::kMayWait);
+  const KeyRange range = KeyRange::Prefix("k");
+  const auto wants = [](std::string_view key) { return key.ends_with('+'); };
+  for (const std::size_t skipped : {0, 1, 1'001}) {
+    std::vector<std::pair<ChangeId, std::string>> visited;
+    const auto visit = [&](const ChangeLog::Row& row) {
+      visited.emplace_back(row.id, Fields::ParseKey(row.record));
+      return true;
+    };
+    const ChangeScan scan{
+        .first = wanted[skipped].first, .last = last, .ranges = {&range, 1}, .wants = wants};
+    ASSERT_TRUE(reader.ScanChanges(scan, visit).ok());
+    EXPECT_TRUE(std::ranges::equal(visited, std::span(wanted).subspan(skipped))) << skipped;
+  }
+}
+
 TEST(Store, AnImpatientReaderNeverGoesToDisk) {
   OpenStore store(0);
   store->writer().Put("k", "v", 0);
