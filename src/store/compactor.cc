@@ -1,7 +1,9 @@
 #include "store/compactor.h"
 
 #include <algorithm>
+#include <chrono>
 #include <span>
+#include <thread>
 
 #include "base/log.h"
 #include "store/core.h"
@@ -10,6 +12,8 @@ namespace watchkv::store {
 namespace {
 
 constexpr std::size_t kRemovedTogether = 1 << 20;
+constexpr std::size_t kDroppedPerSlice = kSliceEntries * 8;
+constexpr std::chrono::milliseconds kMostPause{1};
 
 // How many of the entry's oldest versions nobody can ask for. The version before a change at
 // `compacted` stays, because a watch from there may want it as the previous value.
@@ -64,8 +68,18 @@ absl::Status Compactor::Sweep(Revision compacted) {
   std::vector<ChangeId> dropped;
   for (bool more = true; more;) {
     if (stopping_) return Refuse(Refusal::kStopping);
+    // Growing a long list takes milliseconds, which must not be spent under the lock.
+    if (dropped.capacity() < dropped.size() + kDroppedPerSlice * 2) {
+      dropped.reserve((dropped.size() + kDroppedPerSlice) * 2);
+    }
+    const auto started = std::chrono::steady_clock::now();
     more = SweepSlice(rest, compacted, dropped);
-    if (more && dropped.size() < kRemovedTogether) continue;
+    if (more && dropped.size() < kRemovedTogether) {
+      // Otherwise this thread would have the lock again before those who wait for it are awake.
+      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(
+          std::chrono::steady_clock::now() - started, kMostPause));
+      continue;
+    }
     WATCHKV_RETURN_IF_ERROR(Remove(dropped));
     dropped.clear();
   }
@@ -90,7 +104,7 @@ bool Compactor::SweepSlice(KeyRange& rest, Revision compacted, std::vector<Chang
   std::vector<const KeyEntry*> gone;
   const KeyEntry* last = nullptr;
   std::size_t visited = 0;
-  const std::size_t enough = dropped.size() + kSliceEntries * 8;
+  const std::size_t enough = dropped.size() + kDroppedPerSlice;
   const auto sweep = [&](KeyEntry& entry) {
     KeyEntry::Versions& versions = entry.versions;
     const std::span obsolete(versions.data(), CountObsolete(entry, compacted));
