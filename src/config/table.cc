@@ -189,6 +189,8 @@ class Table {
         "How long an unfinished request may stay silent");
     Use("cache-bytes", {Type::kSize}, Into(&Config::cache_bytes), "a sixteenth of the memory",
         "Memory for current values");
+    Use("wal-file-bytes", {Type::kNumber, 4 << 10, 256 << 20}, Into(&Config::wal_file_bytes),
+        "16777216", "The size at which the Raft log begins a new file");
     Use("network-threads", {Type::kNumber, 0, 256}, Into(&Config::network_threads),
         "one per two cores", "Threads that serve connections");
   }

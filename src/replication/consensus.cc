@@ -18,7 +18,8 @@ constexpr unsigned kProbeInterval = 10;
 
 Result<std::unique_ptr<Consensus>> Consensus::Open(const disk::Path& folder, MemberId id,
                                                    Stored stored, const Options& options) {
-  WATCHKV_ASSIGN_OR_RETURN(EntryLog log, EntryLog::Open(folder, stored.position, stored.installed));
+  WATCHKV_ASSIGN_OR_RETURN(
+      EntryLog log, EntryLog::Open(folder, stored.position, stored.installed, options.file_bytes));
   std::unique_ptr<Consensus> consensus(
       new Consensus(id, std::move(log), std::move(stored), options));
   WATCHKV_RETURN_IF_ERROR(consensus->Start());

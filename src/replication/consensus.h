@@ -28,6 +28,8 @@ class Consensus {
     Timing timing;
     // How much log is kept for a member that is away.
     std::uint64_t catch_up_bytes = 256 << 20;
+    // Past this, the log begins a new file.
+    std::uint64_t file_bytes = 16 << 20;
     // Make this member the whole cluster.
     bool force_alone = false;
     std::uint32_t seed = 0;

@@ -15,18 +15,21 @@ constexpr std::uint64_t kBytesPerEntry = 512;
 
 absl::Status EntryLog::Create(const disk::Path& folder, const Position& start) {
   EntryLog log;
-  WATCHKV_ASSIGN_OR_RETURN(log.files_, RaftLog::Open(folder, [](auto&, auto) {
-                             return absl::FailedPreconditionError("it should be empty");
-                           }));
+  const auto refuse = [](auto&, auto) {
+    return absl::FailedPreconditionError("it should be empty");
+  };
+  // Only one frame is written, so no room is made for more.
+  WATCHKV_ASSIGN_OR_RETURN(log.files_, RaftLog::Open(folder, refuse, /*segment_bytes=*/0));
   log.SetVote(start.term(), 0);
   log.Restart(start);
   return log.Sync();
 }
 
-Result<EntryLog> EntryLog::Open(const disk::Path& folder, const Position& applied, bool installed) {
+Result<EntryLog> EntryLog::Open(const disk::Path& folder, const Position& applied, bool installed,
+                                std::uint64_t file_bytes) {
   EntryLog log;
   const auto replay = [&](auto& frame, auto place) { return log.Replay(frame, place, applied); };
-  WATCHKV_ASSIGN_OR_RETURN(log.files_, RaftLog::Open(folder, replay));
+  WATCHKV_ASSIGN_OR_RETURN(log.files_, RaftLog::Open(folder, replay, file_bytes));
   WATCHKV_RETURN_IF_ERROR(log.Join(folder, applied, installed));
   return log;
 }

@@ -19,7 +19,8 @@ class EntryLog {
   static absl::Status Create(const disk::Path& folder, const Position& start);
   // Fails unless the log goes on from where the store is. `installed` says that the store has just
   // come from a leader, so that what the log holds may be of no use.
-  static Result<EntryLog> Open(const disk::Path& folder, const Position& applied, bool installed);
+  static Result<EntryLog> Open(const disk::Path& folder, const Position& applied, bool installed,
+                               std::uint64_t file_bytes);
   // Checks as Open does, and changes nothing.
   static Result<RaftLog::Survey> Inspect(
       const disk::Path& folder, const Position& applied, bool installed,

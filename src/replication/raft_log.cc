@@ -1,10 +1,7 @@
 #include "replication/raft_log.h"
 
-#include <absl/strings/numbers.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-
-#include <cstdlib>
 
 #include "base/log.h"
 #include "base/random_id.h"
@@ -24,12 +21,6 @@ Result<internal::LogFrame> DecodeFrame(std::string_view payload) {
 }
 
 }  // namespace
-
-std::uint64_t RaftLog::SegmentBytes() {
-  const char* text = std::getenv("WATCHKV_TEST_LOG_FILE_BYTES");
-  std::uint64_t bytes = 0;
-  return text != nullptr && absl::SimpleAtoi(text, &bytes) && bytes > 0 ? bytes : 16 << 20;
-}
 
 Result<RaftLog> RaftLog::Open(const disk::Path& folder, Replay replay,
                               std::uint64_t segment_bytes) {

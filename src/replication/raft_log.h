@@ -16,9 +16,6 @@ namespace watchkv::replication {
 // written again. On a full disk, writes wait as disk/room.h says.
 class RaftLog {
  public:
-  // 16 MiB, unless WATCHKV_TEST_LOG_FILE_BYTES is set so that a short test gets many files.
-  static std::uint64_t SegmentBytes();
-
   // Where a frame is. It holds across restarts, until the frame's file is trimmed.
   struct Place {
     // The number of the file's first frame.
@@ -28,8 +25,7 @@ class RaftLog {
 
   // Calls `replay` with each frame, oldest first. All of them are durable when this returns.
   using Replay = absl::FunctionRef<absl::Status(internal::LogFrame&, Place)>;
-  static Result<RaftLog> Open(const disk::Path& folder, Replay replay,
-                              std::uint64_t segment_bytes = SegmentBytes());
+  static Result<RaftLog> Open(const disk::Path& folder, Replay replay, std::uint64_t segment_bytes);
   RaftLog(RaftLog&&) = default;
   RaftLog& operator=(RaftLog&&) = default;
   // A clean stop: from now on, not even the last frame can pass for one that a crash tore.

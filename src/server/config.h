@@ -37,6 +37,8 @@ struct Config {
   std::uint64_t election_timeout_ms = 1000;
   // How much log is kept for a member that is away.
   std::uint64_t snapshot_catchup_bytes = 256 << 20;
+  // Past this, the Raft log begins a new file.
+  std::uint64_t wal_file_bytes = 16 << 20;
 
   net::TlsOptions client_tls;
   net::TlsOptions peer_tls;

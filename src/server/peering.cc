@@ -51,6 +51,7 @@ Result<node::Founding> Peering::Found() {
 replication::Consensus::Options Peering::ConsensusOptions() const {
   return {.timing = {config_.heartbeat_interval_ms, config_.election_timeout_ms},
           .catch_up_bytes = std::max(config_.snapshot_catchup_bytes, kLeastCatchUpBytes),
+          .file_bytes = config_.wal_file_bytes,
           .force_alone = config_.force_new_cluster,
           .seed = static_cast<std::uint32_t>(RandomId())};
 }

@@ -10,7 +10,7 @@ from harness.settings import KIB, WATCHKV, wait_until
 
 SHIM = WATCHKV.with_name("libwatchkv_disk_shim.so")
 # A few dozen writes then go through every stage of a log file's life, and force flushes.
-SMALL_LOG_FILES = {"WATCHKV_TEST_LOG_FILE_BYTES": str(4 * KIB)}
+SMALL_LOG_FILES = {"ETCD_WAL_FILE_BYTES": str(4 * KIB)}
 
 
 class Operation(NamedTuple):
