@@ -2,6 +2,8 @@
 
 import { fromText, runsOf } from "./bytes.js";
 
+const MOST_BYTES = 256;
+
 /** @typedef {Node | string | false | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | ((event: Event) => unknown)>} Attributes */
 
@@ -68,7 +70,7 @@ export function messageOf(error) {
  * Shows bytes as text. Escapes are marked, so a backslash in the data cannot pass for one.
  * @param {Bytes} bytes
  */
-export function showBytes(bytes, { most = 256, multiline = false } = {}) {
+export function showBytes(bytes, { most = MOST_BYTES, multiline = false } = {}) {
   let end = Math.min(most, bytes.length);
   for (let spare = 3; spare > 0 && /[\x80-\xbf]/.test(bytes.charAt(end)); spare--) end++;
   const shown = h("bdi", { class: "bytes", dir: "ltr" });
@@ -76,6 +78,17 @@ export function showBytes(bytes, { most = 256, multiline = false } = {}) {
     shown.append(escaped ? h("span", { class: "escape" }, text) : text);
   }
   if (end < bytes.length) shown.append(h("span", { class: "escape" }, "…"));
+  return shown;
+}
+
+/**
+ * A space at the end is an escape too, or two keys would look the same.
+ * @param {Bytes} key
+ */
+export function showKey(key, most = MOST_BYTES) {
+  if (!key.endsWith(" ") || key.length > most) return showBytes(key, { most });
+  const shown = showBytes(key.slice(0, -1), { most });
+  shown.append(h("span", { class: "escape" }, "\\x20"));
   return shown;
 }
 

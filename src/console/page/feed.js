@@ -160,6 +160,8 @@ part("feed-clear").addEventListener("click", clear);
 export const feed = {
   run(signal) {
     viewSignal = signal;
+    // A server that hangs breaks no stream, so only this tells the feed that it is not live.
+    signal.addEventListener("abort", restart);
     restart();
   },
   onStats({ revision }) {

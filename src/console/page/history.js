@@ -68,10 +68,12 @@ export class History {
   }
 
   /** @param {Int64} top */
-  #turnTo(top) {
+  async #turnTo(top) {
     this.#top = top;
     this.#chosen = this.#base.value = "";
-    this.read().catch((error) => this.#complain(error));
+    await this.read().catch((error) => this.#complain(error));
+    // The button that had the focus may be gone.
+    this.#list.querySelector("input")?.focus();
   }
 
   /** @param {Int64} revision @param {string} base */

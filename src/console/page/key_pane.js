@@ -2,7 +2,7 @@
 
 import { Code, call, hasCode } from "./api.js";
 import { fromBase64 } from "./bytes.js";
-import { button, fill, h, messageOf, renderFacts, showBytes } from "./dom.js";
+import { button, fill, h, messageOf, renderFacts, showKey } from "./dom.js";
 import { Editor } from "./editor.js";
 import { count, hexId } from "./format.js";
 import { History } from "./history.js";
@@ -42,7 +42,7 @@ export class KeyPane {
       h(
         "div",
         { class: "heading" },
-        h("h2", { tabindex: -1 }, showBytes(key, { most: MOST_TITLE_BYTES })),
+        h("h2", { tabindex: -1 }, showKey(key, MOST_TITLE_BYTES)),
         h(
           "div",
           { class: "actions" },
@@ -127,19 +127,19 @@ export class KeyPane {
   #askToDelete() {
     const seen = this.#kv;
     if (!seen) return;
-    const keep = button("Keep it", () => {
+    const dismiss = () => {
       fill(this.#message);
       this.#delete.focus();
-    });
+    };
+    const keep = button("Keep it", dismiss);
     const confirm = button(
       `Delete revision ${seen.mod_revision}`,
       () => this.#deleteIf(seen),
       "danger",
     );
-    fill(
-      this.#message,
-      h("div", { class: "notice warn actions" }, "Delete this key?", confirm, keep),
-    );
+    const question = h("div", { class: "notice warn actions" }, "Delete this key?", confirm, keep);
+    question.addEventListener("keydown", (event) => event.key === "Escape" && dismiss());
+    fill(this.#message, question);
     keep.focus();
   }
 

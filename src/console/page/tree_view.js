@@ -1,6 +1,6 @@
 // The key tree on the screen, as an ARIA tree.
 
-import { h, renderList, showBytes } from "./dom.js";
+import { h, renderList, showKey } from "./dom.js";
 import { countOf, count } from "./format.js";
 
 /**
@@ -115,7 +115,7 @@ export class TreeView {
       h(
         "span",
         { class: "name" },
-        isPager ? row.note : name ? showBytes(name) : h("i", {}, "no name"),
+        isPager ? row.note : name ? showKey(name) : h("i", {}, "no name"),
       ),
       !isPager && row.note && h("span", { class: "note" }, row.note),
     );

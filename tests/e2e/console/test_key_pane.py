@@ -88,3 +88,14 @@ def test_history_compares_revisions(page, server, client):
     page.click(".revisions label", "3put")
     page.expect_within(".history .notice", "Compaction has removed")
     page.expect_within(".history .value", '"port": 2')
+
+
+def test_the_focus_outlasts_the_button_that_had_it(page, server, client):
+    for _ in range(51):
+        client.put(b"/a")
+    page.open(server, "#keys:/a").push("Delete")
+    page.press(Keys.ESCAPE)
+    page.expect(":focus", "Delete")
+    assert page.texts(".danger") == []
+    page.push("Older")
+    page.expect("label:has(:focus)", "2put")

@@ -30,10 +30,11 @@ def test_it_opens_lazily_and_changes_live(page, server, cli, client):
 
 def test_keys_and_values_stay_text(page, server, client):
     markup = '<img src=x onerror="document.title=1">'
-    for key in [b"<script>", b"\xff\x00", "exe\u202etxt".encode(), b"line\nbreak", "日本".encode()]:
+    texts = ["<script>", "a ", "exe\u202etxt", "line\nbreak", "日本"]
+    for key in [*map(str.encode, texts), b"\xff\x00"]:
         client.put(key, markup.encode())
     page.open(server)
-    page.expect_tree("<script>", r"exe\u{202e}txt", r"line\nbreak", "日本", r"\xff\x00")
+    page.expect_tree("<script>", r"a\x20", r"exe\u{202e}txt", r"line\nbreak", "日本", r"\xff\x00")
     page.choose("<script>")
     page.expect("#key-pane h2", "<script>")
     page.expect(".value", markup)

@@ -32,6 +32,18 @@ def test_the_feed_is_bounded_and_pauses_without_a_gap(page, server, client):
     page.expect_within("#feed-count", "502 events")
 
 
+def test_the_feed_is_not_live_while_the_server_hangs(page, make_cluster):
+    [member] = make_cluster(1).start().members
+    page.open(member, "#feed").push("Watch")
+    page.expect("#feed-state", "Live")
+    member.pause()
+    page.expect("#connection", "Disconnected")
+    assert page.texts("#feed-state") == ["Connecting"]
+    member.resume()
+    member.connect().put(b"/a", b"1")
+    page.expect(VALUES, "1")
+
+
 def test_a_sync_feed_acknowledges_and_lets_go(page, server, client):
     page.open(server, "#feed").select("#feed-mode", "sync: writers wait")
     page.expect_within("#feed-sync-warning", "waits")
