@@ -10,6 +10,7 @@
 #include <fstream>
 #include <map>
 #include <sstream>
+#include <string_view>
 #include <utility>
 
 #include "base/log.h"
@@ -126,6 +127,12 @@ std::vector<YAML::Node> LoadDocuments(const std::string& text) {
   return YAML::LoadAll(text);
 }
 
+// The library's messages do not name these, and an editor does not show them.
+const char* HintAtInvisibles(std::string_view text) {
+  if (text.find("\u00a0") != text.npos) return "; the file has a no-break space";
+  return text.find("\n\t") != text.npos ? "; indent with spaces, not tabs" : "";
+}
+
 class Reader {
  public:
   explicit Reader(std::string path) : path_(std::move(path)) {}
@@ -139,7 +146,7 @@ class Reader {
     }
     return settings_;
   } catch (const YAML::Exception& error) {
-    return Fault(error.mark, "not valid YAML: " + error.msg);
+    return Fault(error.mark, "not valid YAML: " + error.msg + HintAtInvisibles(text));
   }
 
  private:

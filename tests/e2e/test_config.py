@@ -183,6 +183,8 @@ def test_a_file_has_etcds_sections_and_types(from_file, newline):
         ("\nmax-txn-ops: 1.5", "line 4): expected a number"),
         ("log-outputs: [[a]]", "line 3): expected each item"),
         ("name: a: b", "line 3: not valid YAML"),
+        ("socket-options:\n\treuse-port: true", "indent with spaces, not tabs"),
+        ("name:\u00a0a\nlog-level: info", "the file has a no-break space"),
         ("---\nname: a", "line 4: a second YAML document"),
         ("---\n,", "line 4: not valid YAML: a stray character"),
         ("config-file: x", "unknown key"),
