@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <exception>
@@ -63,6 +64,10 @@ ExitStatus Serve(std::vector<std::string> arguments, bool as_etcd) {
 
 ExitStatus Main(std::string_view program, std::vector<std::string> arguments) {
   const bool as_etcd = program == "etcd" || program.ends_with("/etcd");
+  if (!as_etcd && !arguments.empty() && arguments.front() == "help") {
+    arguments.erase(arguments.begin());
+    arguments.insert(std::ranges::find(arguments, "--"), "--help");
+  }
   const bool serves = as_etcd || (!arguments.empty() && arguments.front() == "serve");
   if (const absl::Status status = FillClosedStreams(/*needs_output=*/!serves); !status.ok()) {
     return Exit(status, kFailure);

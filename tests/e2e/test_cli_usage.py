@@ -43,6 +43,11 @@ def test_help_shows_examples(lonely_cli, name):
     assert f"Examples:\n  watchkv {name}".encode() in lonely_cli(*name.split(), "--help").stdout
 
 
+@pytest.mark.parametrize("words", [[], ["serve"], ["lease", "grant"], ["put", "k", "--", "v"]])
+def test_help_is_also_a_first_word(lonely_cli, words):
+    assert lonely_cli("help", *words).stdout == lonely_cli(*words[:2], "--help").stdout
+
+
 @pytest.mark.parametrize(
     "line, cause",
     [
