@@ -13,9 +13,6 @@
 
 namespace watchkv::api {
 
-// The etcd whose API this is. Clients turn features on by it, and some cannot parse a suffix.
-inline constexpr const char* kEtcdVersion = "3.7.0";
-
 // What the services take from the server's configuration.
 struct Settings {
   std::size_t max_request_bytes;

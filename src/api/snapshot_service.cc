@@ -5,6 +5,7 @@
 #include "api/handler.h"
 #include "api/methods.h"
 #include "backup/dump.h"
+#include "base/version.h"
 
 namespace watchkv::api {
 namespace {

@@ -5,7 +5,7 @@
 
 namespace watchkv {
 
-// One line to standard error. Pass outside text through Quoted first.
+// One line to each of the log's outputs. Pass outside text through Quoted first.
 void LogInfo(std::string_view line);
 void LogWarning(std::string_view line);
 void LogError(std::string_view line);

@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "api/context.h"
 #include "backup/format.h"
 #include "base/version.h"
 #include "config/table.h"
@@ -103,8 +102,6 @@ std::string Version() {
                      disk::kFormatVersion, backup::kFormatVersion);
 }
 
-std::string VersionAsEtcd() {
-  return fmt::format("etcd Version: {}\n{}", api::kEtcdVersion, Version());
-}
+std::string VersionAsEtcd() { return fmt::format("etcd Version: {}\n{}", kEtcdVersion, Version()); }
 
 }  // namespace watchkv::config

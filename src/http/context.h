@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/methods.h"
+#include "api/router.h"
 #include "http/guard.h"
 #include "metrics/scraper.h"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/version.h"
 #include "http/console.h"
 #include "http/errors.h"
 #include "http/event_stream.h"
@@ -68,7 +69,7 @@ void Routes::AnswerPage(const std::shared_ptr<net::Exchange>& exchange, const ne
     return exchange->Respond(
         200, kJson,
         fmt::format(R"({{"etcdserver":"{0}","etcdcluster":"{0}","storage":"{0}","watchkv":"{1}"}})",
-                    api::kEtcdVersion, api::StatusOf(context_.methods.context()).watchkvversion()));
+                    kEtcdVersion, api::StatusOf(context_.methods.context()).watchkvversion()));
   }
   if (target.path != "/metrics") return AnswerProbe(context_.methods.context(), exchange, target);
   // The page needs no login, as in etcd, so it must not tell of observers that a user may not list.

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "api/methods.h"
+#include "api/router.h"
 
 namespace watchkv::metrics {
 

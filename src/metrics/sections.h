@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "api/methods.h"
+#include "api/router.h"
 #include "metrics/page.h"
 
 namespace watchkv::metrics {

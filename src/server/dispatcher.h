@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "api/methods.h"
 #include "api/relay_host.h"
+#include "api/router.h"
 
 namespace watchkv::server {
 

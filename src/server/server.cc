@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "api/methods.h"
+#include "api/router.h"
 #include "base/log.h"
 #include "disk/room.h"
 #include "http/routes.h"

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "api/methods.h"
+#include "api/router.h"
 
 namespace watchkv::server {
 
