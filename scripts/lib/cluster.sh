@@ -34,6 +34,8 @@ Starting $size members; Ctrl-C stops them. Try these, each in a terminal of its 
   $(printf %q "$watchkv") put /a/b/c 1 --endpoints ${clients[-1]}
   $(printf %q "$watchkv") status --endpoints ${clients[*]}
 
+Or open ${clients[0]}/ui in a browser.
+
 END
   # shellcheck disable=SC2317 # The trap calls it.
   stop_members() { kill "${pids[@]}" 2>/dev/null || true; }

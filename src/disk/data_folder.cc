@@ -68,7 +68,9 @@ Result<DataFolder> DataFolder::Open(const Path& path, Purpose purpose) {
   } else if (has("log") && (has("store") || std::ranges::any_of(names, IsInstalledStore))) {
     return folder.Refusal(std::string("has no FORMAT file") + kFormatAdvice);
   } else if (has("member")) {
-    return folder.Refusal("is not a watchkv data folder: it looks like etcd's; choose another");
+    return folder.Refusal(
+        "is not a watchkv data folder: it looks like etcd's; choose another, into which "
+        "`watchkv migrate` can copy a running etcd");
   } else {
     return folder.Refusal("is not a watchkv data folder, and is not empty; choose another");
   }

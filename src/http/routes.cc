@@ -26,6 +26,7 @@ std::string NotFoundText(std::string_view path, Offer offer) {
   if (offer != Offer::kMonitoring && IsConsolePath(path)) {
     return "the console needs the JSON gateway; see --enable-grpc-gateway\n";
   }
+  if (offer != Offer::kMonitoring && path == "/") return "this is watchkv; its console is at /ui\n";
   return "404 page not found\n";
 }
 

@@ -45,6 +45,7 @@ def test_nothing_else_is_served(server):
     for path in ["/uix", "/ui/main.js", "/ui/0/main.js", folder, f"{folder}../files.h"]:
         answer = fetch(server.port, path)
         assert answer.status == 404 and "Cache-Control" not in answer.headers, path
+    assert b"console is at /ui" in fetch(server.port, "/").body
     assert fetch(server.port, "/ui", {}).status == 405
     assert fetch(server.port, "/ui", headers={"Host": "rebound.example"}).status == 421
     head = fetch(server.port, "/ui", method="HEAD")
