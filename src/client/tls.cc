@@ -9,6 +9,7 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/write.hpp>
 #include <cerrno>
+#include <cstdlib>
 #include <fstream>
 
 namespace watchkv::inline client {
@@ -42,11 +43,18 @@ absl::Status ReadPem(const std::string& path, std::string& text) {
   return absl::OkStatus();
 }
 
+// Empty for the system's. gRPC does not read the variable by which OpenSSL and Go name others.
+std::string AuthoritiesFile(const TlsOptions& options) {
+  const char* const named = std::getenv("SSL_CERT_FILE");
+  return options.ca_file.empty() && named && !options.insecure_skip_verify ? named
+                                                                           : options.ca_file;
+}
+
 absl::Status Load(const Pems& pems, const TlsOptions& options, asio::ssl::context& context) {
   error_code error;
   if (!pems.authorities.empty() &&
       context.add_certificate_authority(asio::buffer(pems.authorities), error)) {
-    return Unusable(options.ca_file, "it holds no certificate");
+    return Unusable(AuthoritiesFile(options), "it holds no certificate");
   }
   if (pems.certificate.empty()) return absl::OkStatus();
   if (context.use_certificate_chain(asio::buffer(pems.certificate), error)) {
@@ -136,7 +144,7 @@ absl::StatusOr<Pems> ReadPems(const TlsOptions& options) {
     return absl::InvalidArgumentError("a client certificate and its key must be given together");
   }
   Pems pems;
-  absl::Status status = ReadPem(options.ca_file, pems.authorities);
+  absl::Status status = ReadPem(AuthoritiesFile(options), pems.authorities);
   status.Update(ReadPem(options.cert_file, pems.certificate));
   status.Update(ReadPem(options.key_file, pems.key));
   if (!status.ok()) return status;
@@ -153,7 +161,7 @@ std::string ExplainFailure(const Endpoint& endpoint, const TlsOptions& options, 
     const absl::StatusOr<Pems> pems = ReadPems(options);
     const absl::Status loaded = pems.ok() ? Load(*pems, options, context) : pems.status();
     if (!loaded.ok()) return absl::StrCat("was not tried: ", loaded.message());
-    if (verify && options.ca_file.empty()) context.set_default_verify_paths();
+    if (verify && pems->authorities.empty()) context.set_default_verify_paths();
   }
   const Probe probe(endpoint, context, verify, std::min(deadline, After(kProbeTimeout)));
   if (!endpoint.tls) return probe.speaks_tls ? "speaks TLS, so its address needs https://" : "";

@@ -89,6 +89,13 @@ def test_each_failure_of_tls_is_named(server, secure_server, authority, backgrou
             assert cause in failure(result)
 
 
+def test_ssl_cert_file_stands_for_the_systems_authorities(secure_server, authority, background):
+    cli = Cli(secure_server().url, background)
+    cli("put", "k", "v", *PATIENT, env={"SSL_CERT_FILE": str(authority.cert)})
+    result = cli("get", "k", *PATIENT, env={"SSL_CERT_FILE": "/missing"}, check=False)
+    assert '"/missing": No such file' in failure(result)
+
+
 def test_unusable_credentials_are_named(authority, background, tmp_path):
     me, other = authority.client(), authority.client()
     (tmp_path / "text").write_text("hello")
