@@ -59,6 +59,7 @@ std::string RangeFromJson(std::string_view text) {
   json::monotonic_resource memory;
   const json::value root = json::parse(text, &memory);
   etcdserverpb::RangeResponse reply;
+  reply.mutable_header()->set_revision(Integer(root.at("header"), "revision"));
   reply.set_count(Integer(root, "count"));
   if (const auto* more = root.as_object().if_contains("more")) reply.set_more(more->as_bool());
   if (const auto* kvs = root.as_object().if_contains("kvs")) {
