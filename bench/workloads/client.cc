@@ -38,7 +38,7 @@ Client ConnectClient(Trial& trial) {
 class AwaitedWatch {
  public:
   AwaitedWatch(const Client& client, const Selector& keys, const WatchOptions& options,
-               std::function<bool(const KeyValue&)> on_put)
+               const std::function<bool(const KeyValue&)>& on_put)
       : handle_(Must(client.Watch(keys, options, [=, this](const WatchEvent& event) {
           if (event.type == WatchEvent::Type::kPut && on_put(event.kv)) awaited_.release();
           if (event.type != WatchEvent::Type::kEnded) return;

@@ -82,7 +82,8 @@ Result MeasureJsonStreams(const Settings& settings) {
         if (line.empty()) return std::string();
         line.remove_prefix(opening.size());
         std::string bytes;
-        return absl::Base64Unescape({line.data(), line.find('"')}, &bytes) ? bytes : "?";
+        const std::string_view text = line.substr(0, line.find('"'));
+        return absl::Base64Unescape({text.data(), text.size()}, &bytes) ? bytes : "?";
       };
       for (std::string key; !(key = take_field(R"("key":")")).empty();) {
         tree.Check(next++, key, take_field(R"("value":")"));

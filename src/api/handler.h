@@ -161,7 +161,7 @@ class Handler : public net::CallHandler, public Gate::Follower {
                        Settle settle, Done done) {
     SubmitOnAccount(kind, encoded, growth,
                     [call = call_.weak_from_this(), settle = std::move(settle),
-                     done = std::move(done)](Result<state::Reply> reply) mutable {
+                     done = std::move(done)](Result<state::Reply>&& reply) mutable {
                       const auto alive = call.lock();
                       const bool given_up = !alive || !alive->open();
                       settle(reply, given_up);

@@ -182,7 +182,9 @@ TEST(HashedMatcher, FindsGlobsWithMoreAndLongerPiecesThanAreHashed) {
   }
   const std::string alphabet = "abcdefghijklmnopqrstuvwxyz";
   auto expected = subscribers.begin();
-  for (const std::string& key : {alphabet + "1", alphabet + "2", "1" + tail + tail, "22" + tail}) {
+  const std::vector<std::string> keys{alphabet + "1", alphabet + "2", "1" + tail + tail,
+                                      "22" + tail};
+  for (const std::string& key : keys) {
     std::vector<const Subscriber*> found;
     matcher.Find(key, [&](const Subscriber& subscriber) { found.push_back(&subscriber); });
     EXPECT_EQ(found, std::vector<const Subscriber*>{&*expected++}) << key;
