@@ -1,10 +1,12 @@
-"""Runs clang-tidy on C++ files. Usage: tidy.py BUILD_FOLDER FILE...
+"""Runs clang-tidy on C++ files. Usage: tidy.py [--quick] BUILD_FOLDER FILE...
 
 Nearly all of its time goes into matching the same headers again for each file, so each CMake
 target is checked as one text. The files are pasted in, not included: some checks look only at the
-main file. Then each is parsed alone, which finds what only worked thanks to a neighbour.
+main file. Then, without --quick, each is parsed alone, which finds what only worked thanks to a
+neighbour.
 """
 
+import argparse
 import json
 import os
 import re
@@ -65,8 +67,9 @@ def check_together(sources: list[Source], pasted: Path) -> str:
     return re.sub(rf"{re.escape(str(pasted))}:(\d+)", lambda at: origins[int(at[1]) - 1], report)
 
 
-def check_alone(source: Source) -> str:
-    report = faults_of(["clang++-19", "-fsyntax-only", *source.flags, str(source.path)])
+def check_alone(source: Source, quick: bool) -> str:
+    parse = ["clang++-19", "-fsyntax-only", *source.flags, str(source.path)]
+    report = "" if quick else faults_of(parse)
     # misc-unused-using-decls takes a neighbour's use of the name for this file's.
     text = source.path.read_text()
     for name in re.findall(r"^using (?:\w*::)+(\w+);", text, re.MULTILINE):
@@ -76,15 +79,21 @@ def check_alone(source: Source) -> str:
 
 
 def main() -> int:
-    build = Path(sys.argv[1]).resolve()
-    targets = sources_by_target(build, sys.argv[2:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("build", type=Path)
+    parser.add_argument("files", nargs="*")
+    arguments = parser.parse_args()
+    build = arguments.build.resolve()
+    targets = sources_by_target(build, arguments.files)
     (build / "tidy").mkdir(exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         checks = [
             pool.submit(check_together, sources, build / "tidy" / f"{target}.cc")
             for target, sources in targets.items()
         ]
-        checks += [pool.submit(check_alone, each) for group in targets.values() for each in group]
+        for sources in targets.values():
+            checks += [pool.submit(check_alone, source, arguments.quick) for source in sources]
         for check in checks:
             print(check.result(), end="", flush=True)
     return int(any(check.result() for check in checks))
